@@ -1,0 +1,148 @@
+package exec
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"os"
+	"syscall"
+	"time"
+)
+
+const (
+	// backstop is how long a supervisor may take to end a tree and answer
+	// before it counts as hung.
+	backstop = termGrace + killPatience
+	// lastCall is the time given once more when the backstop has passed.
+	lastCall = time.Second
+)
+
+// errUndelivered means that the supervisor never read the whole request, so
+// the command did not run.
+var errUndelivered = errors.New("request not delivered")
+
+// A client is the caller's hold on one supervisor process.
+type client struct {
+	process *os.Process
+	control *os.File
+	replies *replyPipe
+	enc     encoder
+	dec     decoder
+}
+
+func startClient() (*client, error) {
+	controlR, controlW, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer controlR.Close()
+	replyR, replyW, err := os.Pipe()
+	if err != nil {
+		controlW.Close()
+		return nil, err
+	}
+	defer replyW.Close()
+	process, err := startSupervisor(controlR, replyW)
+	if err != nil {
+		controlW.Close()
+		replyR.Close()
+		return nil, err
+	}
+	replies := &replyPipe{File: replyR}
+	return &client{
+		process: process,
+		control: controlW,
+		replies: replies,
+		enc:     encoder{bufio.NewWriter(controlW)},
+		dec:     decoder{r: bufio.NewReader(replies)},
+	}, nil
+}
+
+func startSupervisor(control, replies *os.File) (*os.Process, error) {
+	self, err := ownBinary()
+	if err != nil {
+		return nil, err
+	}
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer null.Close()
+	return os.StartProcess(self, []string{supervisorName}, &os.ProcAttr{
+		Dir: "/",
+		// A low GOGC keeps the heap small, and with it the floor of PeakMemory.
+		Env:   []string{"GOMAXPROCS=1", "GOGC=25"},
+		Files: []*os.File{null, null, null, controlFD: control, replyFD: replies},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+}
+
+// exchange sends req and waits for its reply. After an error the client is
+// good only for killTree and close.
+func (c *client) exchange(ctx context.Context, req *request) (rep reply, err error) {
+	deadline := time.Now().Add(req.Timeout + backstop)
+	c.replies.extended = false
+	if err := errors.Join(c.control.SetWriteDeadline(deadline), c.replies.SetReadDeadline(deadline)); err != nil {
+		return rep, err
+	}
+	stop := context.AfterFunc(ctx, c.hangUp)
+	defer func() {
+		if !stop() {
+			err = ctx.Err()
+		}
+	}()
+	if c.enc.request(req) != nil {
+		return rep, errUndelivered
+	}
+	// A write still succeeds while the reader is dying.
+	if rep, err = c.dec.reply(req); err != nil && hasUnread(c.control) {
+		return rep, errUndelivered
+	}
+	return rep, err
+}
+
+// hangUp tells the supervisor to end its command and exit.
+func (c *client) hangUp() {
+	c.control.Close()
+	_ = c.replies.SetReadDeadline(time.Now().Add(backstop)) // Fails only when nobody reads any more.
+}
+
+// killTree kills whatever a dead or hung supervisor has left. It must come
+// before close: until the supervisor is reaped, no stranger can have its pid
+// as a session id.
+func (c *client) killTree() {
+	// Stopped, it starts nothing more, but still adopts orphans.
+	_ = c.process.Signal(syscall.SIGSTOP)
+	deadline := time.Now().Add(killPatience)
+	for signalTree(c.process.Pid, syscall.SIGKILL) && time.Now().Before(deadline) {
+		time.Sleep(shortTick)
+	}
+}
+
+// close ends a supervisor that has no command, and so nothing to tidy up.
+func (c *client) close() error {
+	_ = c.process.Kill() // It may be dead already.
+	c.control.Close()
+	c.replies.Close()
+	_, err := c.process.Wait()
+	return err
+}
+
+// A replyPipe extends a missed deadline once. It may be the caller that was
+// held up, by Ctrl-Z for one, while the reply lay waiting.
+type replyPipe struct {
+	*os.File
+	extended bool
+}
+
+func (p *replyPipe) Read(b []byte) (int, error) {
+	n, err := p.File.Read(b)
+	if p.extended || !errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, err
+	}
+	p.extended = true
+	if err := p.SetReadDeadline(time.Now().Add(lastCall)); err != nil {
+		return 0, err
+	}
+	return p.File.Read(b)
+}

@@ -1,0 +1,44 @@
+// Package exec runs one command at a time, with a timeout and caps on its
+// output, and ends every process that the command started.
+//
+// # The supervisor
+//
+// Commands are children not of the caller but of a supervisor: the caller's
+// own binary, started again under the name "exec-supervisor" and kept for many
+// commands. This package's init function recognises the name and never
+// returns, so a program needs no hook in main.
+//
+// The supervisor leads a session of its own, so it has no terminal and Ctrl-C
+// does not reach it. On Linux it is a child subreaper: whatever a command
+// leaves behind becomes its child, even after setsid or a double fork.
+//
+// # Protocol
+//
+// The caller writes a request to the control pipe (the supervisor's descriptor
+// 3) and reads one reply from the reply pipe (descriptor 4). Numbers are
+// varints, a string is its length and its bytes, and a list is its length and
+// its strings.
+//
+//	request  path dir stdin argv env timeout head tail
+//	reply    step errno status timed-out duration cpu memory stdout stderr
+//	stdout   size head tail (stderr is the same)
+//
+// An errno other than 0 says that the command did not start, and step says
+// where it failed. A reply is sent only after the command's tree is gone:
+//
+//	the command exits        what it left gets KILL at once; reply
+//	the timeout passes       the tree gets TERM, and KILL 2 s later; reply
+//	the control pipe closes  TERM, then KILL; exit without a reply
+//	TERM, INT or HUP comes   TERM, then KILL; exit without a reply
+//
+// Closing the control pipe is how the caller cancels, and the kernel does the
+// same when the caller dies. If the reply pipe closes early, or the reply is
+// long overdue, the caller kills what remains of the supervisor's session.
+//
+// # Limits
+//
+// This is housekeeping, not a sandbox. A process that has left the session
+// survives if it has also lost its parent and there is no subreaper to adopt
+// it: on macOS, or after the supervisor was killed. A process that cannot be
+// killed, such as one of another user, is abandoned after two seconds.
+package exec

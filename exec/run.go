@@ -1,0 +1,197 @@
+package exec
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	termGrace    = 2 * time.Second        // from TERM to KILL
+	killPatience = 2 * time.Second        // from KILL to giving up
+	reapTick     = 250 * time.Millisecond // between looks for dead orphans
+	shortTick    = 5 * time.Millisecond   // between looks for an exit that wakes nobody
+	busyPatience = 500 * time.Millisecond // for a program that is open for writing
+	signalLag    = 50 * time.Millisecond  // between one signal's arrivals at two processes
+)
+
+// A run is the life of one command inside the supervisor.
+type run struct {
+	*server
+	reply          reply
+	stdout, stderr stream
+
+	leader  int // pid of the command's first process
+	pidfd   int // readable when the leader has exited, or -1
+	started time.Time
+	reaped  time.Time
+
+	exited    bool // the leader has been reaped
+	childless bool // so has every other child
+	dismissed bool // the caller hung up, or a termination signal came
+	survivors bool // something outlived KILL
+}
+
+// execute runs req to its end and fills in r.reply.
+func (r *run) execute(req *request) {
+	if at, err := r.start(req); err != nil {
+		r.reply = reply{step: at, errno: syscall.EINVAL}
+		errors.As(err, &r.reply.errno)
+		return
+	}
+	r.waitUntil(r.started.Add(req.Timeout), func() bool { return r.exited || r.dismissed })
+	if r.exited {
+		r.awaitSharedSignal()
+	} else {
+		r.reply.timedOut = true
+		r.terminate()
+	}
+	r.kill()
+	r.reply.stdout = r.stdout.finish(r.scratch)
+	r.reply.stderr = r.stderr.finish(r.scratch)
+}
+
+func (r *run) start(req *request) (step, error) {
+	stdin, err := openInput(req.Stdin)
+	if err != nil {
+		return stepStdin, err
+	}
+	defer closeFD(stdin)
+	if r.stdout, err = newStream(req.Head, req.Tail); err != nil {
+		return stepPipe, err
+	}
+	if r.stderr, err = newStream(req.Head, req.Tail); err != nil {
+		r.stdout.close()
+		return stepPipe, err
+	}
+	if err := r.spawn(req, uintptr(stdin), uintptr(r.stdout.w), uintptr(r.stderr.w)); err != nil {
+		r.stdout.close()
+		r.stderr.close()
+		return stepExec, err
+	}
+	r.pidfd, r.reaped = openPidfd(r.leader), r.started
+	return stepExec, nil
+}
+
+// spawn starts the leader. A program that was just written stays busy for as
+// long as some forked child of its writer has not reached exec.
+func (r *run) spawn(req *request, stdio ...uintptr) (err error) {
+	attr := &syscall.ProcAttr{Dir: req.Dir, Env: req.Env, Files: stdio, Sys: commandAttr()}
+	for waited := time.Duration(0); ; waited += shortTick {
+		r.started = time.Now()
+		r.leader, err = syscall.ForkExec(req.path, req.Argv, attr)
+		if !errors.Is(err, syscall.ETXTBSY) || waited >= busyPatience {
+			return err
+		}
+		time.Sleep(shortTick)
+	}
+}
+
+// waitUntil collects output and reaps children until done or the deadline.
+func (r *run) waitUntil(deadline time.Time, done func() bool) {
+	for !done() {
+		left := time.Until(deadline)
+		if left <= 0 {
+			return
+		}
+		r.pollOnce(left)
+	}
+}
+
+// pollOnce handles one round of events. It reads each stream only once, so
+// that a flood cannot keep it from the others or from the clock.
+func (r *run) pollOnce(limit time.Duration) {
+	const stdout, stderr, leader, control, signals = 0, 1, 2, 3, 4
+	fds := [...]unix.PollFd{
+		stdout: readable(r.stdout.r), stderr: readable(r.stderr.r), leader: readable(r.pidfd),
+		control: readable(controlFD), signals: readable(r.signals),
+	}
+	watched, tick := fds[:], reapTick
+	if r.dismissed {
+		watched = fds[:control] // The rest would be ready for good.
+	}
+	if r.pidfd < 0 {
+		tick = shortTick
+	}
+	ready := poll(watched, min(limit, tick))
+	if fds[stdout].Revents != 0 {
+		r.stdout.read(r.scratch)
+	}
+	if fds[stderr].Revents != 0 {
+		r.stderr.read(r.scratch)
+	}
+	if fds[control].Revents != 0 || fds[signals].Revents != 0 {
+		r.dismissed = true
+	}
+	if !ready || fds[leader].Revents != 0 || time.Since(r.reaped) >= tick {
+		r.reap()
+	}
+}
+
+// reap accounts for the children that have exited.
+func (r *run) reap() {
+	r.reaped = time.Now()
+	for time.Since(r.reaped) < reapTick { // Orphans may die as fast as they are reaped.
+		var status syscall.WaitStatus
+		var usage syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, &usage)
+		if pid <= 0 {
+			r.childless = errors.Is(err, syscall.ECHILD)
+			return
+		}
+		r.reply.cpu += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+		r.reply.memory = max(r.reply.memory, maxRSS(&usage))
+		if pid == r.leader && !r.exited {
+			r.exited, r.reply.status, r.reply.duration = true, status, time.Since(r.started)
+			closeFD(r.pidfd)
+			r.pidfd = -1
+		}
+	}
+}
+
+// gone reports whether the whole tree has ended. A subreaper knows without
+// looking, as any living descendant means a living child.
+func (r *run) gone() bool {
+	return r.childless && (r.subreaper || !signalTree(os.Getpid(), 0))
+}
+
+// terminate asks the tree to end, and gives it time to.
+func (r *run) terminate() {
+	signalTree(os.Getpid(), syscall.SIGTERM, syscall.SIGCONT)
+	r.waitUntil(time.Now().Add(termGrace), r.gone)
+}
+
+// kill ends what is left of the tree, which may be forking all the while.
+func (r *run) kill() {
+	deadline := time.Now().Add(killPatience)
+	for !r.gone() {
+		if time.Now().After(deadline) {
+			r.survivors = true
+			break
+		}
+		signalTree(os.Getpid(), syscall.SIGKILL)
+		r.pollOnce(time.Millisecond)
+		r.reap()
+	}
+	if !r.exited {
+		r.reply.duration = time.Since(r.started)
+	}
+}
+
+// awaitSharedSignal waits a moment if the leader died of a termination signal.
+// A shutdown signals every process, in no set order, and that is no result of
+// the command's.
+func (r *run) awaitSharedSignal() {
+	sig := r.reply.status.Signal()
+	if r.reply.status.Exited() {
+		sig = syscall.Signal(r.reply.status.ExitStatus() - 128) // as shells report it
+	}
+	if slices.Contains(terminationSignals(), os.Signal(sig)) {
+		r.kill()
+		r.waitUntil(time.Now().Add(signalLag), func() bool { return r.dismissed })
+	}
+}

@@ -1,0 +1,115 @@
+package exec
+
+import (
+	"bufio"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	supervisorName = "exec-supervisor"
+	controlFD      = 3
+	replyFD        = 4
+
+	// pipeSize is what a pipe usually holds, and so the size of one read.
+	pipeSize = 64 << 10
+	// bulkyOutput is the amount of kept output worth returning to the system.
+	bulkyOutput = 256 << 10
+)
+
+// Initialisers run locked to the main thread, which lives as long as the
+// process. Pdeathsig needs that: it fires when the spawning thread ends.
+func init() {
+	if len(os.Args) != 1 || os.Args[0] != supervisorName {
+		return
+	}
+	// Unlike os.Exit, syscall.Exit runs no coverage or race detector hooks.
+	s, err := newServer()
+	if err != nil {
+		syscall.Exit(1)
+	}
+	s.serve()
+	syscall.Exit(0)
+}
+
+// A server is the supervisor process as seen from inside.
+type server struct {
+	enc       encoder
+	dec       decoder
+	signals   int  // readable once the supervisor has been told to terminate
+	subreaper bool // orphaned descendants become children
+	scratch   []byte
+}
+
+func newServer() (*server, error) {
+	syscall.CloseOnExec(controlFD)
+	syscall.CloseOnExec(replyFD)
+	signals, err := catchSignals()
+	if err != nil {
+		return nil, err
+	}
+	return &server{
+		enc:       encoder{bufio.NewWriter(os.NewFile(replyFD, "replies"))},
+		dec:       decoder{r: bufio.NewReader(os.NewFile(controlFD, "control"))},
+		signals:   signals,
+		subreaper: becomeSupervisor(),
+		scratch:   make([]byte, pipeSize),
+	}, nil
+}
+
+func terminationSignals() []os.Signal {
+	return []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}
+}
+
+// catchSignals returns a descriptor that becomes readable on a termination
+// signal. Catching them also undoes nohup: a child inherits an ignored signal,
+// but not a handler.
+func catchSignals() (int, error) {
+	p, err := newPipe()
+	if err != nil {
+		return 0, err
+	}
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, terminationSignals()...)
+	go func() {
+		<-caught
+		closeFD(p.w)
+	}()
+	return p.r, nil
+}
+
+// serve answers requests until the supervisor should exit.
+func (s *server) serve() {
+	for s.awaitRequest() {
+		req, err := s.dec.request()
+		if err != nil {
+			return
+		}
+		r := run{server: s}
+		r.execute(&req)
+		// With a survivor as its child, the supervisor could never again
+		// tell that a tree is gone. The next command gets a new one.
+		if r.dismissed || s.enc.reply(&r.reply) != nil || r.survivors {
+			return
+		}
+		if r.stdout.kept()+r.stderr.kept() > bulkyOutput {
+			// Or this output would count in every later PeakMemory.
+			r = run{}
+			debug.FreeOSMemory()
+			resetPeakMemory()
+		}
+	}
+}
+
+// awaitRequest waits for the control pipe, and is false if a termination
+// signal came. The request then stays unread, for another supervisor to run.
+func (s *server) awaitRequest() bool {
+	fds := [...]unix.PollFd{readable(controlFD), readable(s.signals)}
+	for !poll(fds[:], forever) {
+	}
+	return fds[1].Revents == 0
+}

@@ -1,0 +1,107 @@
+package exec
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// ownBinary names the running program, even if its file has been replaced.
+func ownBinary() (string, error) {
+	const self = "/proc/self/exe"
+	_, err := os.Lstat(self)
+	return self, err
+}
+
+// becomeSupervisor reports whether this process now adopts its orphaned
+// descendants.
+func becomeSupervisor() (subreaper bool) {
+	_ = os.WriteFile("/proc/self/comm", []byte(supervisorName), 0) // Or top shows "exe".
+	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil
+}
+
+func commandAttr() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// openPidfd returns -1 where there is no pidfd_open, as before Linux 5.3.
+func openPidfd(pid int) int {
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return -1
+	}
+	return fd
+}
+
+func pipeCloseOnExec(fds []int) error { return syscall.Pipe2(fds, syscall.O_CLOEXEC) }
+
+// hasUnread reports whether bytes written to a pipe are still in it.
+func hasUnread(w *os.File) bool {
+	n, err := unix.IoctlGetUint32(int(w.Fd()), unix.TIOCINQ)
+	return err == nil && n > 0
+}
+
+func maxRSS(usage *syscall.Rusage) int64 { return 1024 * widen(usage.Maxrss) }
+
+// widen converts a C long, whose size depends on the architecture.
+func widen[T int32 | int64](n T) int64 { return int64(n) }
+
+// resetPeakMemory lowers this process's peak resident size, which its children
+// inherit, to the present size.
+func resetPeakMemory() { _ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) }
+
+// processTable lists the processes that can be seen.
+func processTable() []process {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0) // A part of the table is better than none.
+	table := make([]process, 0, len(names))
+	buf := make([]byte, 256)
+	for _, name := range names {
+		if name[0] < '0' || name[0] > '9' {
+			continue
+		}
+		if p, ok := parseStat(readStart("/proc/"+name+"/stat", buf)); ok {
+			table = append(table, p)
+		}
+	}
+	return table
+}
+
+// readStart returns the start of a file, or nothing if it cannot be read.
+func readStart(path string, buf []byte) []byte {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer closeFD(fd)
+	n, _ := syscall.Read(fd, buf)
+	return buf[:max(n, 0)]
+}
+
+// parseStat reads "pid (name) state parent group session ...". The name may
+// hold anything, parentheses too.
+func parseStat(stat []byte) (p process, ok bool) {
+	pid, _, _ := bytes.Cut(stat, []byte(" "))
+	fields := bytes.SplitN(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "), 6)
+	if len(fields) < 6 {
+		return p, false
+	}
+	ok = true
+	number := func(b []byte) int {
+		n, err := strconv.Atoi(string(b))
+		ok = ok && err == nil
+		return n
+	}
+	p = process{
+		pid: number(pid), parent: number(fields[2]), group: number(fields[3]), session: number(fields[4]),
+		zombie: string(fields[1]) == "Z",
+	}
+	return p, ok
+}

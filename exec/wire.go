@@ -1,0 +1,162 @@
+package exec
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"io"
+	"syscall"
+	"time"
+)
+
+// A step is a part of starting a command that can fail.
+type step int
+
+const (
+	stepExec step = iota
+	stepStdin
+	stepPipe
+)
+
+// A reply is the supervisor's answer to one request.
+type reply struct {
+	step           step
+	errno          syscall.Errno // not 0: the command did not start
+	status         syscall.WaitStatus
+	timedOut       bool
+	duration, cpu  time.Duration
+	memory         int64
+	stdout, stderr Output
+}
+
+func (r *reply) result() Result {
+	res := Result{
+		ExitCode: -1, TimedOut: r.timedOut,
+		Duration: r.duration, CPU: r.cpu, PeakMemory: r.memory,
+		Stdout: r.stdout, Stderr: r.stderr,
+	}
+	switch {
+	case r.status.Signaled():
+		res.Signal = r.status.Signal()
+	case !r.timedOut:
+		res.ExitCode = r.status.ExitStatus()
+	}
+	return res
+}
+
+// An encoder writes messages, a small one in a single write. A bufio.Writer
+// remembers its first error, so only Flush is checked.
+type encoder struct{ w *bufio.Writer }
+
+func (e encoder) request(r *request) error {
+	e.string(r.path)
+	e.string(r.Dir)
+	e.string(r.Stdin)
+	e.strings(r.Argv)
+	e.strings(r.Env)
+	e.ints(int64(r.Timeout), int64(r.Head), int64(r.Tail))
+	return e.w.Flush()
+}
+
+func (e encoder) reply(r *reply) error {
+	var timedOut int64
+	if r.timedOut {
+		timedOut = 1
+	}
+	e.ints(int64(r.step), int64(r.errno), int64(r.status), timedOut, int64(r.duration), int64(r.cpu), r.memory)
+	e.output(r.stdout)
+	e.output(r.stderr)
+	return e.w.Flush()
+}
+
+func (e encoder) output(o Output) {
+	e.ints(o.Size)
+	e.bytes(o.Head)
+	e.bytes(o.Tail)
+}
+
+func (e encoder) ints(list ...int64) {
+	for _, n := range list {
+		_, _ = e.w.Write(binary.AppendVarint(e.w.AvailableBuffer(), n))
+	}
+}
+
+func (e encoder) bytes(b []byte) {
+	e.ints(int64(len(b)))
+	_, _ = e.w.Write(b)
+}
+
+func (e encoder) string(s string) {
+	e.ints(int64(len(s)))
+	_, _ = e.w.WriteString(s)
+}
+
+func (e encoder) strings(list []string) {
+	e.ints(int64(len(list)))
+	for _, s := range list {
+		e.string(s)
+	}
+}
+
+// A decoder reads messages. After its first error it yields only zeros.
+type decoder struct {
+	r   *bufio.Reader
+	err error
+}
+
+func (d *decoder) request() (r request, err error) {
+	r.path, r.Dir, r.Stdin = d.string(), d.string(), d.string()
+	r.Argv, r.Env = d.strings(), d.strings()
+	r.Timeout, r.Head, r.Tail = time.Duration(d.int()), int(d.int()), int(d.int())
+	return r, d.err
+}
+
+// reply reads the answer to req, which bounds how much output it may hold.
+func (d *decoder) reply(req *request) (r reply, err error) {
+	r.step, r.errno = step(d.int()), syscall.Errno(d.int())
+	r.status, r.timedOut = syscall.WaitStatus(d.int()), d.int() != 0
+	r.duration, r.cpu, r.memory = time.Duration(d.int()), time.Duration(d.int()), d.int()
+	r.stdout, r.stderr = d.output(req), d.output(req)
+	return r, d.err
+}
+
+func (d *decoder) output(req *request) Output {
+	return Output{Size: d.int(), Head: d.bytes(d.length(req.Head)), Tail: d.bytes(d.length(req.Tail))}
+}
+
+func (d *decoder) int() (n int64) {
+	if d.err == nil {
+		n, d.err = binary.ReadVarint(d.r)
+	}
+	return n
+}
+
+func (d *decoder) length(limit int) int {
+	n := d.int()
+	if n < 0 || n > int64(limit) {
+		d.err = errors.New("length out of range")
+	}
+	if d.err != nil {
+		return 0
+	}
+	return int(n)
+}
+
+func (d *decoder) bytes(n int) []byte {
+	if n == 0 || d.err != nil {
+		return nil
+	}
+	b := make([]byte, n)
+	_, d.err = io.ReadFull(d.r, b)
+	return b
+}
+
+func (d *decoder) string() string { return string(d.bytes(int(d.int()))) }
+
+func (d *decoder) strings() []string {
+	list := make([]string, d.int())
+	for i := range list {
+		list[i] = d.string()
+	}
+	return list
+}
