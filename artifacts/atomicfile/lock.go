@@ -1,0 +1,115 @@
+package atomicfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrLocked means that a live process holds the lock.
+var ErrLocked = errors.New("locked by another process")
+
+// Lock is an exclusive flock on a file or directory. It follows the inode through renames and
+// ends with its process, so a lock that can be taken proves the last owner gone.
+type Lock struct{ f *os.File }
+
+// TryLock locks what is at path, without waiting and without following a final link.
+func TryLock(path string) (*Lock, error) { return tryLock(path, unix.LOCK_EX) }
+
+// Locked reports whether a process holds the lock on path. Asking holds a shared lock for an
+// instant, so a [TryLock] at that moment fails and is worth repeating.
+func Locked(path string) bool {
+	l, err := tryLock(path, unix.LOCK_SH)
+	l.Unlock()
+	return errors.Is(err, ErrLocked)
+}
+
+func tryLock(path string, how int) (*Lock, error) {
+	fd, err := open(path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, 0) // as in Open
+	l := &Lock{os.NewFile(uintptr(fd), path)}
+	err = unix.Flock(fd, how|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		err = ErrLocked
+	}
+	if err == nil && !sameFile(fd, path) {
+		// The last owner moved it between our open and our lock.
+		err = fs.ErrNotExist
+	}
+	if err != nil {
+		l.Unlock()
+		return nil, pathError("lock", path, err)
+	}
+	return l, nil
+}
+
+func sameFile(fd int, path string) bool {
+	var opened, named unix.Stat_t
+	return unix.Fstat(fd, &opened) == nil && unix.Lstat(path, &named) == nil &&
+		opened.Ino == named.Ino && opened.Dev == named.Dev
+}
+
+// Unlock releases the lock. It does nothing on a nil or released Lock.
+func (l *Lock) Unlock() {
+	if l == nil || l.f == nil {
+		return
+	}
+	// Closing alone is not enough: a child between fork and exec shares the lock.
+	_ = unix.Flock(int(l.f.Fd()), unix.LOCK_UN)
+	l.f.Close()
+	l.f = nil
+}
+
+// LockedDir makes a new directory in parent, named prefix and a random ending, and locks it so
+// that [Sweep] leaves it alone.
+func (p Perm) LockedDir(parent, prefix string) (string, *Lock, error) {
+	for {
+		dir := randomName(parent, prefix)
+		if err := p.Mkdir(dir); err != nil {
+			return "", nil, err
+		}
+		l, err := TryLock(dir)
+		// Either error means that a sweep took it before we could lock it.
+		if !errors.Is(err, ErrLocked) && !errors.Is(err, fs.ErrNotExist) {
+			return dir, l, err
+		}
+	}
+}
+
+// Sweep removes, as far as it can, what in dir starts with prefix and has no live owner.
+func Sweep(dir, prefix string) {
+	names, _ := Names(dir)
+	for _, name := range names {
+		if !strings.HasPrefix(name, prefix) {
+			continue
+		}
+		path := filepath.Join(dir, name)
+		if l, err := TryLock(path); err == nil {
+			_ = RemoveAll(path)
+			l.Unlock()
+		}
+	}
+}
+
+// RemoveAll is [os.RemoveAll] that also removes directories made read-only or unreadable.
+func RemoveAll(path string) error {
+	err := os.RemoveAll(path)
+	if !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	// WalkDir reports a directory before reading it and follows no links.
+	_ = filepath.WalkDir(path, func(p string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(p, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}

@@ -1,0 +1,45 @@
+package artifacts
+
+// The verdicts of a [Comparison].
+const (
+	Regressed    = "regressed"
+	Improved     = "improved"
+	Inconclusive = "inconclusive"
+)
+
+// Comparison pairs two runs case by case.
+type Comparison struct {
+	Base    Side   `json:"base"`
+	New     Side   `json:"new"`
+	Verdict string `json:"verdict"`
+	// Sentence is the verdict in plain words.
+	Sentence string `json:"sentence"`
+	// Difference is the new pass rate less the base's, over the paired cases.
+	Difference Estimate `json:"difference"`
+	PValue     *float64 `json:"p_value"` // two-sided; nil when there is too little data
+	Test       string   `json:"test"`
+	Paired     int      `json:"paired"`
+	// Regressed and Fixed list the cases whose share of passes fell and rose.
+	Regressed []string `json:"regressed"`
+	Fixed     []string `json:"fixed"`
+	// Unmatched lists the cases that only one run has, Changed those whose definition differs.
+	Unmatched []string `json:"unmatched"`
+	Changed   []string `json:"changed"`
+	// Duration and Metrics compare the means per trial.
+	Duration Shift            `json:"duration_ms"`
+	Metrics  map[string]Shift `json:"metrics"`
+}
+
+// Side is one of the two runs of a [Comparison].
+type Side struct {
+	RunID        string   `json:"run_id"`
+	Runner       string   `json:"runner"`
+	PassRate     Estimate `json:"pass_rate"` // over the paired cases
+	StatusCounts Counts   `json:"status_counts"`
+}
+
+// Shift is a quantity in both runs. A nil side did not report it.
+type Shift struct {
+	Base *float64 `json:"base"`
+	New  *float64 `json:"new"`
+}

@@ -1,0 +1,136 @@
+package diag
+
+// Code names one kind of error or warning. Codes never change their meaning.
+type Code string
+
+// Errors that end a command.
+const (
+	CaseInvalid       Code = "E_CASE_INVALID"
+	SchemaViolation   Code = "E_SCHEMA_VIOLATION"
+	SuiteNotFound     Code = "E_SUITE_NOT_FOUND"
+	RunNotFound       Code = "E_RUN_NOT_FOUND"
+	RunCorrupt        Code = "E_RUN_CORRUPT"
+	UnknownCommand    Code = "E_UNKNOWN_COMMAND"
+	UnknownSubcommand Code = "E_UNKNOWN_SUBCOMMAND"
+	UnknownFlag       Code = "E_UNKNOWN_FLAG"
+	UnknownComponent  Code = "E_UNKNOWN_COMPONENT"
+	Usage             Code = "E_USAGE"
+	FormatNewer       Code = "E_FORMAT_NEWER"
+	Unacknowledged    Code = "E_UNSANDBOXED_RUNNER_UNACK"
+	SuiteChanged      Code = "E_SUITE_CHANGED"
+	SpoolUnsafe       Code = "E_SPOOL_UNSAFE"
+	InitUnwritable    Code = "E_INIT_UNWRITABLE"
+	Storage           Code = "E_STORAGE"
+	EnvMissing        Code = "E_ENV_MISSING"
+	RunStopped        Code = "E_RUN_STOPPED"
+	JobDead           Code = "E_JOB_DEAD"
+	JobCanceled       Code = "E_JOB_CANCELED"
+	RunBusy           Code = "E_RUN_BUSY"
+	RunInFlight       Code = "E_RUN_IN_FLIGHT"
+	RunInterrupted    Code = "E_RUN_INTERRUPTED"
+	WaitTimeout       Code = "E_WAIT_TIMEOUT"
+	JobTransient      Code = "E_JOB_TRANSIENT"
+	RunConflict       Code = "E_RUN_CONFLICT"
+)
+
+// Errors that belong to one trial and never end a command.
+const (
+	RunnerTimeout Code = "E_RUNNER_TIMEOUT"
+	RunnerFailed  Code = "E_RUNNER_FAILED"
+	ScorerFailed  Code = "E_SCORER_CASE_FAILED"
+)
+
+// Warnings.
+const (
+	Unsandboxed          Code = "W_UNSANDBOXED_RUNNER"
+	PartialRun           Code = "W_PARTIAL_RUN"
+	OutputTruncated      Code = "W_OUTPUT_TRUNCATED"
+	ChangesTruncated     Code = "W_CHANGES_TRUNCATED"
+	PathUnreadable       Code = "W_PATH_UNREADABLE"
+	MetricsInvalid       Code = "W_METRICS_INVALID"
+	RunnerUnresolved     Code = "W_RUNNER_UNRESOLVED"
+	ReplayCaseAbsent     Code = "W_REPLAY_CASE_ABSENT"
+	NothingToReplay      Code = "W_NOTHING_TO_REPLAY"
+	ResumeNothingPending Code = "W_RESUME_NOTHING_PENDING"
+	NoWorker             Code = "W_NO_WORKER"
+	InferctlAbsent       Code = "W_INFERCTL_ABSENT"
+)
+
+// Exit is a process exit status. Each error code has one.
+type Exit int
+
+// The exit statuses of the commands.
+const (
+	ExitOK Exit = iota
+	ExitInput
+	ExitSafety
+	ExitEnvironment
+	ExitTryAgain
+	ExitConflict
+	ExitGate
+)
+
+// Entry describes one code.
+type Entry struct {
+	Code    Code   `json:"code"`
+	Exit    Exit   `json:"exit_code"`
+	Meaning string `json:"meaning"`
+}
+
+// Registry lists every code. Exit statuses and the generated references all come from it.
+func Registry() []Entry {
+	return []Entry{
+		{CaseInvalid, ExitInput, "a case or an imported row is invalid, nothing checks a case, or no case is selected"},
+		{SchemaViolation, ExitInput, "suite.json or a job file is malformed"},
+		{SuiteNotFound, ExitInput, "no suite has that name or path"},
+		{RunNotFound, ExitInput, "no run has that id or path"},
+		{RunCorrupt, ExitInput, "a run's files are missing, altered, or were written by another tool"},
+		{UnknownCommand, ExitInput, "no such verb"},
+		{UnknownSubcommand, ExitInput, "the verb has no such subcommand"},
+		{UnknownFlag, ExitInput, "the verb has no such flag"},
+		{UnknownComponent, ExitInput, "doctor has no such component"},
+		{Usage, ExitInput, "an argument is missing or has a bad value, or two flags cannot be combined"},
+		{FormatNewer, ExitInput, "the run was written by a newer evalctl"},
+		{Unacknowledged, ExitSafety, "nobody acknowledged that the suite's commands run unsandboxed"},
+		{SuiteChanged, ExitSafety, "the stored snapshot or runner is not the one that was acknowledged"},
+		{SpoolUnsafe, ExitSafety, "any user of the machine could write to the spool"},
+		{InitUnwritable, ExitEnvironment, "init cannot write the sample suite"},
+		{Storage, ExitEnvironment, "a file could not be read or written: a full disk, or permissions"},
+		{EnvMissing, ExitEnvironment, "a variable in env_required is unset where the run executes"},
+		{RunStopped, ExitEnvironment, "--max-errors or --budget stopped the run; it can be resumed"},
+		{JobDead, ExitEnvironment, "the job was set aside; the message says why"},
+		{JobCanceled, ExitEnvironment, "the job was canceled"},
+		{RunBusy, ExitTryAgain, "another process is executing the run"},
+		{RunInFlight, ExitTryAgain, "the run is not complete yet"},
+		{RunInterrupted, ExitTryAgain, "the run was interrupted; finished trials are kept"},
+		{WaitTimeout, ExitTryAgain, "the wait timed out; the run goes on"},
+		{JobTransient, ExitTryAgain, "the queue cannot be reached for now"},
+		{RunConflict, ExitConflict, "the name or id exists with other content"},
+		{RunnerTimeout, ExitOK, "in a trial: the runner ran out of time"},
+		{RunnerFailed, ExitOK, "in a trial: the runner did not start, died, exited badly or left no usable output"},
+		{ScorerFailed, ExitOK, "in a trial: a scorer broke, or lacked the evidence for a verdict"},
+		{Unsandboxed, ExitOK, "runners and command scorers have the privileges of whoever executes them"},
+		{PartialRun, ExitOK, "some trials errored or have not run"},
+		{OutputTruncated, ExitOK, "output went past max_output_bytes"},
+		{ChangesTruncated, ExitOK, "some changed files were too large to keep"},
+		{PathUnreadable, ExitOK, "a workspace path is unreadable or not UTF-8, and is left out of the artifacts"},
+		{MetricsInvalid, ExitOK, "a runner's metrics file is not one JSON object of numbers, and is ignored"},
+		{RunnerUnresolved, ExitOK, "the runner's program is not found on this machine"},
+		{ReplayCaseAbsent, ExitOK, "a case of the earlier run is not in the current suite"},
+		{NothingToReplay, ExitOK, "the run has no trial to replay"},
+		{ResumeNothingPending, ExitOK, "the run was already complete"},
+		{NoWorker, ExitOK, "no live worker serves the job's queue"},
+		{InferctlAbsent, ExitOK, "--inferctl-task has no effect"},
+	}
+}
+
+// Exit is the status that a command ends with when it fails with c.
+func (c Code) Exit() Exit {
+	for _, e := range Registry() {
+		if e.Code == c {
+			return e.Exit
+		}
+	}
+	// A newer worker may record a code that this build lacks.
+	return ExitEnvironment
+}

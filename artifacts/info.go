@@ -1,0 +1,111 @@
+package artifacts
+
+import "time"
+
+// FormatVersion is the version of the run directories that this package writes.
+const FormatVersion = 1
+
+// Info is run.json: all that was decided when the run was made. It never changes.
+type Info struct {
+	FormatVersion  int            `json:"format_version"`
+	RunID          string         `json:"run_id"`
+	CreatedTS      time.Time      `json:"created_ts"`
+	Suite          SuiteInfo      `json:"suite"`
+	CaseCount      int            `json:"case_count"`
+	IndexDigest    string         `json:"index_digest"`
+	Parameters     Parameters     `json:"parameters"`
+	Runner         Runner         `json:"runner"`
+	Acknowledgment Acknowledgment `json:"acknowledgment"`
+	Provenance     Provenance     `json:"provenance"`
+	Schedule       *Schedule      `json:"schedule,omitempty"` // nil unless the run was queued
+	Origin         *Origin        `json:"origin,omitempty"`   // nil unless it derives from another run
+}
+
+// TrialCount is the number of trials in the whole run.
+func (i Info) TrialCount() int { return i.CaseCount * i.Parameters.Repeat }
+
+// SuiteInfo identifies the suite behind a run.
+type SuiteInfo struct {
+	Name string `json:"name"`
+	// Path is where the invoker had the suite; replay looks there for the current one.
+	Path string `json:"path"`
+	// Digest covers the snapshot's files, directories, links and executable bits.
+	Digest string `json:"digest"`
+	// ContentDigest covers only its regular files' names and bytes, which survive any archive.
+	ContentDigest string `json:"content_digest"`
+}
+
+// Parameters shape how a run's trials are executed.
+type Parameters struct {
+	Repeat        int  `json:"repeat"`
+	Jobs          int  `json:"jobs,omitempty"` // most trials at once; 0 leaves it to the executor
+	Retries       int  `json:"retries,omitempty"`
+	KeepWorkspace bool `json:"keep_workspace,omitempty"`
+	Limits
+}
+
+// Limits stop a run early, resumably.
+type Limits struct {
+	MaxErrors int                `json:"max_errors,omitempty"` // 0 is no limit
+	Budget    map[string]float64 `json:"budget,omitempty"`     // by metric
+}
+
+// Runner is the command under test, with the keys that it has in suite.json.
+type Runner struct {
+	Name            string            `json:"name,omitempty"` // a key of runners, @oracle or @noop
+	Argv            []string          `json:"argv,omitempty"`
+	Command         string            `json:"command,omitempty"`
+	Shell           bool              `json:"shell,omitempty"`
+	Cwd             string            `json:"cwd,omitempty"`
+	Stdin           string            `json:"stdin,omitempty"`
+	TimeoutSeconds  float64           `json:"timeout_seconds"`
+	MaxOutputBytes  int               `json:"max_output_bytes"`
+	OKExitCodes     []int             `json:"ok_exit_codes"`
+	Env             map[string]string `json:"env,omitempty"`
+	EnvAllowlist    []string          `json:"env_allowlist"`
+	EnvRequired     []string          `json:"env_required,omitempty"`
+	RedactEnvValues []string          `json:"redact_env_values,omitempty"`
+	RedactPatterns  []string          `json:"redact_patterns,omitempty"`
+}
+
+// Acknowledgment records who agreed to run a snapshot unsandboxed. It is consent, not
+// authentication.
+type Acknowledgment struct {
+	User        string    `json:"user"`
+	Host        string    `json:"host"`
+	Time        time.Time `json:"time"`
+	Via         string    `json:"via"` // "flag" or "env" from the commands
+	SuiteDigest string    `json:"suite_digest"`
+	// Spool names the queue that the consent was given for, so that a copied job carries none.
+	Spool string `json:"spool,omitempty"`
+}
+
+// Provenance says where a run came from.
+type Provenance struct {
+	Version   string            `json:"evalctl_version"`
+	GitCommit string            `json:"git_commit,omitempty"`
+	Labels    map[string]string `json:"labels,omitempty"`
+}
+
+// Schedule places a job in a queue.
+type Schedule struct {
+	Queue     string    `json:"queue"`
+	Priority  int       `json:"priority"` // higher goes first
+	Enqueued  time.Time `json:"enqueued"`
+	NotBefore time.Time `json:"not_before,omitzero"`
+}
+
+// Origin names the run that another was derived from, and how.
+type Origin struct {
+	Verb  string `json:"verb"`
+	RunID string `json:"run_id"`
+}
+
+// Case is one line of index.jsonl: what a report needs to know of a case.
+type Case struct {
+	ID    string   `json:"id"`
+	Tags  []string `json:"tags,omitempty"`
+	Group string   `json:"group,omitempty"`
+	// Digest covers the case's definition and the files it refers to.
+	Digest string `json:"digest"`
+}

@@ -1,0 +1,125 @@
+package artifacts
+
+import "evalctl/artifacts/diag"
+
+// The files of a trial's directory.
+const (
+	InputFile    = "input.json"
+	OutputFile   = "output.txt"
+	StdoutFile   = "runner.stdout.txt"
+	StderrFile   = "runner.stderr.txt"
+	RunnerFile   = "runner.json"
+	ScoreFile    = "score.json"
+	DiffFile     = "workspace-diff.json"
+	PatchFile    = "workspace.diff"
+	ChangesDir   = "changes"
+	WorkspaceDir = "workspace"
+	ScorersDir   = "scorers"
+)
+
+// Status is the outcome of a trial.
+type Status string
+
+// A trial is an error when nothing can be said of the agent's work.
+const (
+	Pass  Status = "pass"
+	Fail  Status = "fail"
+	Error Status = "error"
+)
+
+// Counts tallies trials by status.
+type Counts struct {
+	Pass  int `json:"pass"`
+	Fail  int `json:"fail"`
+	Error int `json:"error"`
+}
+
+// Add counts one trial.
+func (c *Counts) Add(s Status) {
+	switch s {
+	case Pass:
+		c.Pass++
+	case Fail:
+		c.Fail++
+	default:
+		c.Error++
+	}
+}
+
+// Total is the number of trials counted.
+func (c Counts) Total() int { return c.Pass + c.Fail + c.Error }
+
+// Execution is runner.json: how the runner ended.
+type Execution struct {
+	ExitCode        *int               `json:"exit_code"` // nil unless it exited by itself
+	Signal          *string            `json:"signal"`
+	TimedOut        bool               `json:"timed_out"`
+	SpawnFailed     bool               `json:"spawn_failed"`
+	ErrorCode       *diag.Code         `json:"error_code"`
+	Error           string             `json:"error,omitempty"`
+	DurationMS      int64              `json:"duration_ms"`
+	CPUMS           int64              `json:"cpu_ms"`
+	PeakMemoryBytes int64              `json:"peak_memory_bytes"`
+	OutputTruncated bool               `json:"output_truncated"`
+	StdoutTruncated bool               `json:"stdout_truncated"`
+	StderrTruncated bool               `json:"stderr_truncated"`
+	OutputRedacted  bool               `json:"output_redacted"`
+	StdoutRedacted  bool               `json:"stdout_redacted"`
+	StderrRedacted  bool               `json:"stderr_redacted"`
+	Metrics         map[string]float64 `json:"metrics,omitempty"`
+}
+
+// Verdict is score.json: what the scorers made of a trial.
+type Verdict struct {
+	CaseID  string `json:"case_id"`
+	Repeat  int    `json:"repeat"`  // from 1
+	Attempt int    `json:"attempt"` // from 1; above that, earlier attempts errored and were retried
+	Status  Status `json:"status"`
+	OK      bool   `json:"ok"`
+	// ErrorCode and Error say why the status is Error.
+	ErrorCode diag.Code      `json:"error_code,omitempty"`
+	Error     string         `json:"error,omitempty"`
+	Scores    []Score        `json:"scores"` // empty when the runner failed
+	Warnings  []diag.Warning `json:"warnings,omitempty"`
+}
+
+// Score is one scorer's verdict on a trial.
+type Score struct {
+	Scorer   string    `json:"scorer"`
+	ID       string    `json:"id"` // a built-in's id is its name
+	OK       bool      `json:"ok"`
+	Score    float64   `json:"score"`
+	Label    string    `json:"label"`
+	Required bool      `json:"required"`
+	Findings []Finding `json:"findings"`
+	// ErrorCode is set when the scorer broke; the findings say how.
+	ErrorCode diag.Code `json:"error_code,omitempty"`
+}
+
+// Diff is workspace-diff.json: what the runner changed.
+type Diff struct {
+	ChangedPaths []Change `json:"changed_paths"`
+	// Unreadable counts changed paths that are not listed: unreadable, or not UTF-8.
+	Unreadable int `json:"unreadable,omitempty"`
+	// Unlisted counts changed paths past the most that one trial lists.
+	Unlisted int `json:"unlisted,omitempty"`
+	// IgnoredChanged is set when something that the suite ignores changed too.
+	IgnoredChanged bool `json:"ignored_changed,omitempty"`
+}
+
+// Change is one changed path of a workspace.
+type Change struct {
+	Path         string `json:"path"`
+	Status       string `json:"status"` // added, modified or deleted
+	Kind         string `json:"kind"`   // file, symlink, directory or other; what it was, if deleted
+	SHA256Before string `json:"sha256_before,omitempty"`
+	SHA256After  string `json:"sha256_after,omitempty"`
+	ModeBefore   string `json:"mode_before,omitempty"` // octal permission bits, such as "0644"
+	ModeAfter    string `json:"mode_after,omitempty"`
+	// Target is a link's target. Links are never stored as links, so readers cannot follow one.
+	Target string `json:"target,omitempty"`
+	// Omitted is set when the file's content is not in changes/.
+	Omitted bool `json:"omitted,omitempty"`
+	// Redacted is set when a secret was removed from the path, the target or the content.
+	Redacted bool `json:"redacted,omitempty"`
+}

@@ -1,0 +1,139 @@
+package artifacts
+
+import (
+	"time"
+
+	"evalctl/artifacts/diag"
+)
+
+// Report is what a run found.
+type Report struct {
+	RunID string `json:"run_id"`
+	// ReportHash covers the verdicts, and no times, run ids or hosts.
+	ReportHash string     `json:"report_hash"`
+	Suite      string     `json:"suite"`
+	Runner     string     `json:"runner"` // its name, or else its command
+	CreatedTS  time.Time  `json:"created_ts"`
+	Provenance Provenance `json:"provenance"`
+	// Partial is set when the run is not complete; only finished trials are counted.
+	Partial  bool         `json:"partial"`
+	Run      Summary      `json:"run"`
+	Cases    []CaseResult `json:"cases"`
+	Failures []Failure    `json:"failures"`
+	Stats    Stats        `json:"stats"`
+	// Warnings has one entry for each code that trials raised, and [diag.PartialRun].
+	Warnings []diag.Warning `json:"-"`
+}
+
+// Summary is a run in a few numbers.
+type Summary struct {
+	OK           bool   `json:"ok"` // every trial has run and passed
+	CaseCount    int    `json:"case_count"`
+	TrialCount   int    `json:"trial_count"` // planned
+	StatusCounts Counts `json:"status_counts"`
+	// Retries counts the attempts that errored and were executed again.
+	Retries int `json:"retries"`
+}
+
+// CaseResult sums up the finished trials of one case.
+type CaseResult struct {
+	Case
+	Status Status `json:"status"` // error if any trial errored, else fail if any failed
+	OK     bool   `json:"ok"`
+	Passes int    `json:"passes"`
+	Trials int    `json:"trials"`
+	// Results has an entry for each finished trial, by repeat.
+	Results []TrialResult `json:"-"`
+}
+
+// TrialResult is one trial in brief.
+type TrialResult struct {
+	Repeat     int
+	Status     Status
+	DurationMS int64
+}
+
+// Failure is a trial that did not pass. Long findings are cut; the trial's own files are whole.
+type Failure struct {
+	ID        string    `json:"id"`
+	Repeat    int       `json:"repeat"`
+	Status    Status    `json:"status"`
+	ErrorCode diag.Code `json:"error_code,omitempty"`
+	Error     string    `json:"error,omitempty"`
+	Scores    []Score   `json:"scores"`
+}
+
+// Stats are a run's statistics. The unit is the case, and an error counts as not passed.
+type Stats struct {
+	PassRate Estimate `json:"pass_rate"`
+	// PassAtK is the chance that one of k trials passes, PassHatK that all k do. A k with too
+	// few trials behind it is absent.
+	PassAtK  map[int]float64        `json:"pass_at_k"`
+	PassHatK map[int]float64        `json:"pass_hat_k"`
+	Flaky    []string               `json:"flaky"` // cases with trials that passed and trials that did not
+	ByTag    map[string]TagStats    `json:"by_tag"`
+	ByScorer map[string]ScorerStats `json:"by_scorer"`
+	Duration Durations              `json:"duration_ms"`
+	// Metrics sums what the runner reported, over retried attempts too.
+	Metrics map[string]float64 `json:"metrics"`
+}
+
+// Estimate is a figure with its 95% interval. A nil part is unavailable for lack of data.
+type Estimate struct {
+	Value  *float64 `json:"value"`
+	Low    *float64 `json:"low"`
+	High   *float64 `json:"high"`
+	Method string   `json:"method"`
+}
+
+// TagStats covers the cases that have one tag.
+type TagStats struct {
+	Cases        int      `json:"cases"`
+	StatusCounts Counts   `json:"status_counts"`
+	PassRate     Estimate `json:"pass_rate"`
+}
+
+// ScorerStats covers the trials that one scorer judged.
+type ScorerStats struct {
+	Required     bool    `json:"required"`
+	StatusCounts Counts  `json:"status_counts"`
+	MeanScore    float64 `json:"mean_score"`
+}
+
+// Durations describes how long the runner took, in milliseconds.
+type Durations struct {
+	P50   int64 `json:"p50"`
+	P90   int64 `json:"p90"`
+	P99   int64 `json:"p99"`
+	Max   int64 `json:"max"`
+	Total int64 `json:"total"`
+}
+
+// Report verifies every stored file and sums up the run. It fails with [diag.RunCorrupt] if
+// evidence was altered, and with [diag.RunInFlight] if the run is not complete.
+func (r *Run) Report() (*Report, error) {
+	if !r.Completed() {
+		return nil, diag.RunInFlight.Errorf("run %s is not complete", r.Info.RunID).
+			Hintf("wait for it, or see its finished trials with: evalctl report %s --partial", r.Info.RunID)
+	}
+	report, trialsDigest, err := r.tally(tallyOptions{verify: true})
+	if err == nil {
+		err = r.checkManifest(report, trialsDigest)
+	}
+	if err == nil {
+		err = r.checkSnapshot()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+// PartialReport is [Run.Report] that also accepts an unfinished run, and covers what it has.
+func (r *Run) PartialReport() (*Report, error) {
+	if r.Completed() {
+		return r.Report()
+	}
+	report, _, err := r.tally(tallyOptions{verify: true, partial: true})
+	return report, err
+}
