@@ -1,0 +1,71 @@
+// Package importer turns a data file into cases: each row of the file becomes
+// one JSON object. Validating the cases and giving them ids is the caller's job.
+//
+// # Files
+//
+// A file is JSONL, JSON (an array of objects, or objects one after another),
+// CSV or TSV, in any encoding that [textfile.Decode] reads. Gzip is recognised
+// by content. The format is the one asked for, else the extension's (.jsonl,
+// .ndjson, .json, .csv, .tsv, .tab, each with or without .gz), else JSON if the
+// text starts with { or [, else a table. Workbooks, archives, Parquet and other
+// binary files are refused with advice, and so is a file with no rows.
+//
+// The limits are 4 GiB after decompression, 16 MiB for a row and for the case
+// made from it, 4 MiB for a template, and JSON nested 200 deep.
+//
+// # Tables
+//
+//   - The header is the row, among the first 50, that names the most case keys
+//     or, with a template, the most of its fields. Rows above it are titles.
+//   - The delimiter is the one of comma, semicolon, tab and | that gives this
+//     header, unless Excel's first line "sep=;" names it.
+//   - Column names are matched whatever their letter case and padding, with a
+//     space or hyphen for an underscore. Two that match each other are an error.
+//   - Empty rows, empty unnamed columns, repeats of the header (joined files)
+//     and an unnamed first column of row numbers are skipped. A row with fewer
+//     cells than the header, or with text beyond it, is an error.
+//   - A cell in double quotes may hold delimiters, line breaks (read as LF) and
+//     "" for a quote. A quote elsewhere in a cell is text. In TSV so is a leading
+//     quote, unless its partner ends the cell.
+//   - Cells are text: 007 stays 007, and white space is kept. It is trimmed only
+//     from ids, groups, tags, paths and numbers, and from the unquoted cells of
+//     a row that, like its header, has a space after every delimiter.
+//
+// # Case keys
+//
+// With no template, the columns or fields are the case's keys. Known keys are
+// matched like column names, and a dot reaches into them: expect.exact,
+// expect.numeric_threshold.gte, workspace.src/main.py (the file src/main.py).
+// Other names are kept as they are, dots and all. A key given twice is an error.
+//
+// An empty cell or a null is an absent key. Other cells are read by their key:
+//
+//   - expect.exit_code, and gte and lte in expect.numeric_threshold: a number.
+//     A point is the decimal mark. So is a comma, but 1,234 is an error, as it
+//     could be either of two numbers.
+//   - expect, expect.numeric_threshold and expect.json_schema: JSON.
+//   - tags, and the lists in expect (text_contains, text_not_contains,
+//     text_regex, files_exist, files_changed, files_forbidden): a JSON array of
+//     strings, or else one string. Tags may also be separated by commas.
+//   - workspace, hidden and solution: a JSON object or array, or else a path.
+//
+// Values from a JSON file keep their type, except that a string is converted
+// where a number or JSON is due, and a number or boolean where text is.
+//
+// # Templates
+//
+// A template is one JSON object, the case to make of each row. In its strings,
+// keys too, {{field}} or {{ field }} is replaced by that field of the row, once:
+// what is put in is never searched for placeholders. A dotted path reaches into
+// nested JSON, as in {{answers.text.0}}. Write {{{{ for a literal {{; a literal
+// }} needs no escape. Fields that the template does not name are left out.
+//
+// A string that is exactly one placeholder takes the field's value if that is a
+// list, an object or null, or if the key wants a number or lies in
+// expect.json_schema. Other numbers and booleans become text, as spelled. Inside
+// a longer string, lists and objects become their JSON, and null is an error.
+// So is a field that the row lacks.
+//
+// The filled template is then read by the rules for case keys, so a cell that
+// is the whole value of a known key is converted, or absent, as described there.
+package importer

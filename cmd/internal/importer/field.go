@@ -1,0 +1,83 @@
+package importer
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/xrash/smetrics"
+)
+
+// field returns the value at a dotted path in a row. A name that holds dots
+// itself comes before the nested reading.
+func field(fields value, path string) (value, error) {
+	v, rest := fields, path
+	for {
+		end := len(rest)
+		next, ok := v.child(rest)
+		for !ok {
+			if end = strings.LastIndexByte(rest[:end], '.'); end < 0 {
+				return value{}, unknownField(v, strings.TrimSuffix(path, rest), rest)
+			}
+			next, ok = v.child(rest[:end])
+		}
+		if end == len(rest) {
+			return next, nil
+		}
+		v, rest = next, rest[end+1:]
+	}
+}
+
+func (v value) child(name string) (value, bool) {
+	for i, m := range v.members {
+		if v.nameOf(i) == name || v.kind == object && m.kind == cell && fold(m.name) == fold(name) {
+			return m.value, true
+		}
+	}
+	return value{}, false
+}
+
+func (v value) nameOf(i int) string {
+	if v.kind == array {
+		return strconv.Itoa(i)
+	}
+	return v.members[i].name
+}
+
+// unknownField reports that parent, which lies at prefix, has no member name.
+func unknownField(parent value, prefix, name string) error {
+	cause := fmt.Sprintf("the template's field %.80q is not in this row", prefix+name)
+	if len(parent.members) == 0 {
+		if prefix != "" {
+			cause += fmt.Sprintf(": %q has no fields", strings.TrimSuffix(prefix, "."))
+		}
+		return fault(cause, escapeHint)
+	}
+	names := make([]string, len(parent.members))
+	hint, nearest := escapeHint, len(name)/3+2
+	for i := range names {
+		names[i] = prefix + parent.nameOf(i)
+		if d := distance(name, parent.nameOf(i)); d < nearest {
+			hint, nearest = fmt.Sprintf("did you mean {{%s}}?", names[i]), d
+		}
+	}
+	return fault(cause+", which has "+quoteAll(names), hint)
+}
+
+// distance counts the edits between two names, or between the starts of long ones.
+func distance(a, b string) int {
+	const enough = 80
+	return smetrics.WagnerFischer(fold(a[:min(len(a), enough)]), fold(b[:min(len(b), enough)]), 1, 1, 1)
+}
+
+func quoteAll(names []string) string {
+	const most = 30
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%.40q", name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(quoted, ", ")
+}

@@ -1,0 +1,155 @@
+package importer
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A shape is what a case key holds.
+type shape int
+
+const (
+	anything shape = iota // the key is not a known one
+	prose
+	label // text in which padding means nothing
+	number
+	integer
+	list
+	tags
+	tree
+	schema
+	section // an object of further keys
+)
+
+// shapeOf takes a folded, dotted key.
+func shapeOf(key string) shape {
+	switch key {
+	case "task", "solution_output", "expect.exact":
+		return prose
+	case "id", "group", "diff", "expect.numeric_threshold.path":
+		return label
+	case "expect.numeric_threshold.gte", "expect.numeric_threshold.lte":
+		return number
+	case "expect.exit_code":
+		return integer
+	case "expect.text_contains", "expect.text_not_contains", "expect.text_regex",
+		"expect.files_exist", "expect.files_changed", "expect.files_forbidden":
+		return list
+	case "tags":
+		return tags
+	case "workspace", "hidden", "solution":
+		return tree
+	case "expect.json_schema":
+		return schema
+	case "expect", "expect.numeric_threshold":
+		return section
+	}
+	return anything
+}
+
+// fold gives the form in which names are compared.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == ' ' || r == '-' || r == '\u00a0' {
+			return '_'
+		}
+		return r
+	}, strings.ToLower(strings.TrimSpace(name)))
+}
+
+// isCaseKey reports whether a column is, or reaches into, a known key.
+func isCaseKey(column string) bool {
+	first, rest, _ := strings.Cut(column, ".")
+	s := shapeOf(fold(first))
+	return s != anything && (rest == "" || s == section || s == tree)
+}
+
+// newCase arranges fields by the rules for case keys.
+func newCase(fields value) (value, error) {
+	c := builder{value: value{kind: object}}
+	err := c.setAll(fields)
+	return c.finish(), err
+}
+
+// A builder collects the members of a case, or of a section or tree in it.
+type builder struct {
+	value
+	prefix string              // such as "expect."; empty for the case itself
+	parts  map[string]*builder // by name; nil for a member that was given whole
+}
+
+func (b *builder) setAll(fields value) error {
+	for _, m := range fields.members {
+		if err := b.set(m.name, m.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builder) set(name string, v value) error {
+	first, rest, _ := strings.Cut(name, ".")
+	key := fold(first)
+	s := shapeOf(b.prefix + key)
+	if s == anything || rest != "" && s != section && s != tree {
+		return b.add(name, v)
+	}
+	if v.kind == null || v.kind == cell && v.text == "" {
+		return nil
+	}
+	if rest == "" {
+		return b.setWhole(key, s, v)
+	}
+	part, err := b.part(key)
+	if err != nil {
+		return err
+	}
+	return part.set(rest, v)
+}
+
+func (b *builder) setWhole(key string, s shape, v value) error {
+	v, err := s.read(b.prefix+key, v)
+	if err != nil || v.kind == null {
+		return err
+	}
+	if v.kind != object || s != section && s != tree {
+		return b.add(key, v)
+	}
+	part, err := b.part(key)
+	if err != nil {
+		return err
+	}
+	return part.setAll(v)
+}
+
+func (b *builder) add(name string, v value) error {
+	if _, taken := b.parts[name]; taken {
+		return fault(fmt.Sprintf("the key %.80q is given twice", b.prefix+name), "remove or rename one of the two")
+	}
+	if b.parts == nil {
+		b.parts = map[string]*builder{}
+	}
+	b.parts[name] = nil
+	b.members = append(b.members, member{name, v})
+	return nil
+}
+
+// part returns the builder for the object at key, which several fields may fill.
+func (b *builder) part(key string) (*builder, error) {
+	if b.parts[key] == nil {
+		if err := b.add(key, value{}); err != nil {
+			return nil, err
+		}
+		b.parts[key] = &builder{value: value{kind: object}, prefix: b.prefix + key + "."}
+	}
+	return b.parts[key], nil
+}
+
+func (b *builder) finish() value {
+	for i, m := range b.members {
+		if part := b.parts[m.name]; part != nil {
+			b.members[i].value = part.finish()
+		}
+	}
+	return b.value
+}
