@@ -1,0 +1,79 @@
+package artifacts
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf8"
+)
+
+// What a [Report] keeps of its failures.
+const (
+	maxFindingBytes  = 2 << 10
+	maxScoreFindings = 10
+	maxLabelBytes    = 100
+	excerptBudget    = 4 << 20 // for all failures; past it each keeps only its cause
+	maxCauseBytes    = 100
+	itemCost         = 128 // charged for each score and finding, however short
+)
+
+// excerpter makes failures out of verdicts, within one budget.
+type excerpter struct{ spent int }
+
+func (e *excerpter) failure(v Verdict) Failure {
+	f := Failure{ID: v.CaseID, Repeat: v.Repeat, Status: v.Status, ErrorCode: v.ErrorCode}
+	if e.spent >= excerptBudget {
+		f.Error, f.Scores = cut(v.Error, maxCauseBytes), causeOnly(v.Scores)
+		return f
+	}
+	f.Error, f.Scores = cut(v.Error, maxFindingBytes), make([]Score, len(v.Scores))
+	e.spent += len(f.Error)
+	for i, s := range v.Scores {
+		s.Label, s.Findings = cut(s.Label, maxLabelBytes), e.findings(s.Findings)
+		e.spent += itemCost + len(s.Label)
+		f.Scores[i] = s
+	}
+	return f
+}
+
+func (e *excerpter) findings(all []Finding) []Finding {
+	kept := make([]Finding, min(len(all), maxScoreFindings))
+	for i := range kept {
+		f := all[i]
+		if len(f.Text)+len(f.Object) > maxFindingBytes {
+			f = Finding{Text: cut(f.String(), maxFindingBytes)}
+		}
+		// JSON spends up to six bytes on one, which the small budget allows for.
+		e.spent += itemCost + len(f.Text) + len(f.Object)
+		kept[i] = f
+	}
+	if more := len(all) - len(kept); more > 0 {
+		kept = append(kept, Finding{Text: fmt.Sprintf("… and %d more", more)})
+	}
+	return kept
+}
+
+// causeOnly keeps the first required score that did not pass, without its findings.
+func causeOnly(scores []Score) []Score {
+	i := slices.IndexFunc(scores, func(s Score) bool { return s.Required && !s.OK })
+	if i < 0 {
+		return []Score{}
+	}
+	s := scores[i]
+	s.Label, s.Findings = cut(s.Label, maxLabelBytes), []Finding{{Text: "left out; see evalctl show"}}
+	return []Score{s}
+}
+
+// cut shortens text to about limit bytes. It keeps both ends, since a log's news is at its end.
+func cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head, tail := limit/2, len(text)-limit/2
+	for head > 0 && !utf8.RuneStart(text[head]) {
+		head--
+	}
+	for tail < len(text) && !utf8.RuneStart(text[tail]) {
+		tail++
+	}
+	return text[:head] + " … " + text[tail:]
+}
