@@ -11,6 +11,9 @@ import (
 	"evalctl/jobs/suite/textfile"
 )
 
+// maxCells keeps a row of nothing but delimiters from filling memory.
+const maxCells = 100_000
+
 // A csvRow is one row of a table, as it is written.
 type csvRow struct {
 	cells []csvCell
@@ -20,7 +23,6 @@ type csvRow struct {
 type csvCell struct {
 	text   string
 	quoted bool
-	spaced bool // a space comes before it, or before its quote
 }
 
 // splitRows streams the rows of UTF-8 text, leaving out the empty ones. An error
@@ -85,6 +87,12 @@ func (s *splitter) split(data []byte, atEOF bool) (int, []byte, error) {
 	if len(data) == 0 {
 		return 0, nil, nil
 	}
+	if blank := len(data) - len(bytes.TrimLeft(data, "\r\n")); blank > len("\r\n") {
+		// Pass a run of empty lines in one step, without splitting a CRLF.
+		skipped := bytes.TrimSuffix(data[:blank], []byte("\r"))
+		s.row, s.line = csvRow{}, s.line+countBreaks(skipped)
+		return len(skipped), skipped, nil
+	}
 	row, end := csvRow{line: s.line}, 0
 	for {
 		c, n, err := s.cell(data[end:], atEOF)
@@ -95,7 +103,9 @@ func (s *splitter) split(data []byte, atEOF bool) (int, []byte, error) {
 		if end == len(data) || data[end] != s.delimiter {
 			break
 		}
-		end++
+		if end++; len(row.cells) == maxCells {
+			return 0, nil, atLine(s.line, fault("the row has more cells than the limit of 100,000", "check that the file is a table, with a line for each row"))
+		}
 	}
 	switch rest := data[end:]; {
 	case !atEOF && len(rest) < len("\r\n"):
@@ -132,7 +142,7 @@ func (s *splitter) cell(data []byte, atEOF bool) (csvCell, int, error) {
 			return csvCell{}, len(data), nil
 		case closing >= 0 && s.endsCell(data, end):
 			inner := strings.ReplaceAll(string(data[start+1:closing]), `""`, `"`)
-			return csvCell{text: strings.ReplaceAll(inner, "\r\n", "\n"), quoted: true, spaced: start > 0}, end, nil
+			return csvCell{text: strings.ReplaceAll(inner, "\r\n", "\n"), quoted: true}, end, nil
 		case start == 0 && s.delimiter != '\t':
 			return csvCell{}, 0, fault("a cell starts with a quote, but does not end at the matching one",
 				`close the quote, and write each quote inside the cell as ""`)
@@ -142,7 +152,7 @@ func (s *splitter) cell(data []byte, atEOF bool) (csvCell, int, error) {
 	for !s.endsCell(data, end) {
 		end++
 	}
-	return csvCell{text: string(data[:end]), spaced: start > 0}, end, nil
+	return csvCell{text: string(data[:end])}, end, nil
 }
 
 func (s *splitter) endsCell(data []byte, i int) bool {

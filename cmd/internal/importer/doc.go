@@ -11,7 +11,8 @@
 // binary files are refused with advice, and so is a file with no rows.
 //
 // The limits are 4 GiB after decompression, 16 MiB for a row and for the case
-// made from it, 4 MiB for a template, and JSON nested 200 deep.
+// made from it, 100,000 cells in a row, 4 MiB for a template, and JSON nested
+// 200 deep.
 //
 // # Tables
 //
@@ -23,13 +24,14 @@
 //     space or hyphen for an underscore. Two that match each other are an error.
 //   - Empty rows, empty unnamed columns, repeats of the header (joined files)
 //     and an unnamed first column of row numbers are skipped. A row with fewer
-//     cells than the header, or with text beyond it, is an error.
+//     cells than the header, with text beyond it, or with a NUL, is an error.
 //   - A cell in double quotes may hold delimiters, line breaks (read as LF) and
 //     "" for a quote. A quote elsewhere in a cell is text. In TSV so is a leading
 //     quote, unless its partner ends the cell.
 //   - Cells are text: 007 stays 007, and white space is kept. It is trimmed only
-//     from ids, groups, tags, paths and numbers, and from the unquoted cells of
-//     a row that, like its header, has a space after every delimiter.
+//     from id, group, diff, tags, numbers and the path of a tree or threshold,
+//     and from the unquoted cells of a row that, like its header, has a space
+//     after every delimiter.
 //
 // # Case keys
 //

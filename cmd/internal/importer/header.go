@@ -17,10 +17,11 @@ type header struct {
 
 // findHeader returns the row and delimiter that give the most wanted names. If
 // there are none, it returns the likeliest row, for the error message; its line
-// is 0 if the text is blank.
+// is 0 if no row can be read.
 func findHeader(head []byte, format string, wanted func(column string) bool) header {
-	var best header
-	for _, delimiter := range delimiters(head, format) {
+	candidates := delimiters(head, format)
+	best := header{delimiter: candidates[0]}
+	for _, delimiter := range candidates {
 		h := headerUnder(delimiter, head, wanted)
 		better := cmp.Or(cmp.Compare(h.known, best.known), cmp.Compare(h.width(), best.width())) > 0
 		if better && (best.known == 0 || h.known > best.known) {

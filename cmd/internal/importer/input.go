@@ -17,6 +17,7 @@ import (
 
 const (
 	headSize  = 256 << 10
+	magicSize = 512
 	gzipMagic = "\x1f\x8b"
 )
 
@@ -33,7 +34,7 @@ func open(r io.Reader) (input, error) {
 	if err != nil {
 		return input{}, err
 	}
-	magic, err := peek(raw, 512)
+	magic, err := peek(raw, magicSize)
 	if err != nil {
 		return input{}, err
 	}
@@ -45,7 +46,7 @@ func open(r io.Reader) (input, error) {
 	text := bufio.NewReaderSize(textfile.Decode(&capped{r: raw, left: maxInput}), headSize)
 	head, err := peek(text, headSize)
 	var undecodable *textfile.Error
-	if bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0 || unmarkedNUL && errors.As(err, &undecodable) {
+	if bytes.Count(head[:min(len(head), magicSize)], []byte{0}) > 1 || unmarkedNUL && errors.As(err, &undecodable) {
 		return input{}, errors.New("the file is binary, not text; export the data as JSONL or CSV")
 	}
 	return input{text: text, head: head}, err

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bytes"
 	"fmt"
 	"iter"
 	"slices"
@@ -44,8 +43,8 @@ func newTable(head []byte, format string, tmpl *template) (table, error) {
 	}
 	t := table{header: findHeader(head, format, wanted), templated: tmpl != nil}
 	t.columns = t.names()
-	if t.known == 0 && len(bytes.TrimSpace(head)) > 0 {
-		return t, t.explainNoHeader(head, format, tmpl)
+	if t.known == 0 && t.line > 0 {
+		return t, t.explainNoHeader(tmpl)
 	}
 	seen := map[string]bool{}
 	for _, name := range t.columns {
@@ -57,21 +56,15 @@ func newTable(head []byte, format string, tmpl *template) (table, error) {
 	return t, nil
 }
 
-func (t table) explainNoHeader(head []byte, format string, tmpl *template) error {
-	for _, err := range splitRows(bytes.NewReader(head), delimiters(head, format)[0]) {
-		if err != nil {
-			return err
-		}
-		break
-	}
+func (t table) explainNoHeader(tmpl *template) error {
 	if tmpl != nil {
 		columns := value{kind: object}
 		for _, name := range t.columns {
 			columns.members = append(columns.members, member{name: name})
 		}
-		return atLine(max(t.line, 1), unknownField(columns, "", tmpl.fields[0]))
+		return atLine(t.line, unknownField(columns, "", tmpl.fields[0]))
 	}
-	return atLine(max(t.line, 1), fault("no column is named for a case key; found "+quoteAll(t.columns),
+	return atLine(t.line, fault("no column is named for a case key; found "+quoteAll(t.columns),
 		`start with a header row such as id,task,expect.exact, or map the columns with --template '{"task":"{{column}}"}'`))
 }
 
@@ -92,6 +85,8 @@ func (t table) fields(r csvRow) (value, error) {
 			content = strings.Trim(content, " ")
 		}
 		switch {
+		case strings.Contains(content, "\x00"):
+			return value{}, fault(fmt.Sprintf("column %d holds a NUL byte", i+1), "remove it, and save the file as UTF-8")
 		case name != "" && (content != "" || t.templated):
 			fields.members = append(fields.members, member{name, value{kind: cell, text: content}})
 		case t.templated || strings.TrimSpace(content) == "":
@@ -111,7 +106,10 @@ func (t table) ragged(r csvRow) error {
 	return fault(fmt.Sprintf("the header on line %d has %d columns, but this row has %d", t.line, len(t.columns), len(r.cells)), hint)
 }
 
-// padded reports whether the row has a space after every delimiter.
+// padded reports whether the row has a space before every unquoted cell but the
+// first, as in "id, task".
 func (r csvRow) padded() bool {
-	return len(r.cells) > 1 && !slices.ContainsFunc(r.cells[1:], func(c csvCell) bool { return !c.spaced && c.text != "" })
+	return len(r.cells) > 1 && !slices.ContainsFunc(r.cells[1:], func(c csvCell) bool {
+		return !c.quoted && c.text != "" && c.text[0] != ' '
+	})
 }

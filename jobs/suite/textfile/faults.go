@@ -27,9 +27,14 @@ func (p *parser) unexpected(due string) error {
 		return p.notClosed()
 	case r == '{' && p.inRecord && p.line > p.recordLine && len(p.marks) == 0:
 		return p.notClosed() // the next line of JSONL
+	case r == '{' && p.inRecord && p.line > p.recordLine:
+		return p.fault(fmt.Sprintf("expected %s, found %s", due, describe(text)),
+			fmt.Sprintf("add what is missing, or close the object that starts on line %d", p.recordLine))
 	case r == '/' || r == '#':
 		return p.fault("JSON has no comments", "remove the comment")
-	case r == '\'' || r == '`':
+	case r == '`':
+		return p.fault("backticks are not JSON", `remove a Markdown fence; put strings in double quotes (")`)
+	case r == '\'':
 		return p.fault("single quotes are not JSON", `use straight double quotes (")`)
 	case strings.ContainsRune("“”„‘’«»", r):
 		return p.fault(fmt.Sprintf("the smart quote %c is not JSON", r), `use straight double quotes (")`)
