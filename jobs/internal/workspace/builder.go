@@ -1,0 +1,229 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"evalctl/artifacts/atomicfile"
+)
+
+// builder is the only thing that writes in a workspace. It makes sure of every directory on the
+// way to a name, and replaces whatever is in the way, so it never writes through a link.
+type builder struct {
+	root    string
+	laid    map[string]*node
+	checked map[string]bool // directories known to be real and writable
+}
+
+func newBuilder(root string) *builder {
+	return &builder{root: root, laid: map[string]*node{}, checked: map[string]bool{}}
+}
+
+func (b *builder) lay(layers []Layer) error {
+	if err := b.dir("."); err != nil {
+		return err
+	}
+	for _, layer := range layers {
+		var err error
+		if layer.Dir != "" {
+			// With the dot, the layer itself may be a link.
+			err = b.tree(layer.Dir+"/.", ".", newScratch())
+		} else {
+			err = b.inline(layer.Files)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builder) inline(files map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		clean := path.Clean(name)
+		if !inside(clean) {
+			return fmt.Errorf("%q is not the path of a file inside the workspace", name)
+		}
+		if err := b.file(clean, node{text: files[name]}, plainFile); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inside reports whether name is the shortest path to something below the root.
+func inside(name string) bool {
+	return name != "." && name == path.Clean(name) && filepath.IsLocal(name) && !strings.Contains(name, "\x00")
+}
+
+// tree lays what the directory at source holds under dir.
+func (b *builder) tree(source, dir string, scratch []byte) error {
+	names, err := list(source, scratch)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := b.entry(under(source, name), child(dir, name), scratch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builder) entry(source, name string, scratch []byte) error {
+	st, err := lstat(source)
+	if err != nil {
+		return err
+	}
+	n, err := nodeAt(source, st)
+	switch {
+	case err != nil:
+		return err
+	case n.isLink():
+		return b.link(name, n.text)
+	case n.isFile() && n.isExecutable():
+		return b.file(name, n, executable)
+	case n.isFile():
+		return b.file(name, n, plainFile)
+	case !n.isDir():
+		return fmt.Errorf("%s is not a file, a directory or a link", source)
+	}
+	if err := b.dir(name); err != nil {
+		return err
+	}
+	return b.tree(source, name, scratch)
+}
+
+// dir makes name a directory. One that is there already keeps what it holds.
+func (b *builder) dir(name string) error {
+	if b.checked[name] {
+		return nil
+	}
+	var st stat
+	err := b.place(name, func(path string) (err error) {
+		made := call("mkdir", path, func() error { return unix.Mkdir(path, plainDir) })
+		if st, err = lstat(path); made != nil && !st.isDir() {
+			return made
+		}
+		if err == nil && st.perm() != plainDir {
+			st, err = setPerm(path, plainDir)
+		}
+		return err
+	})
+	if err == nil {
+		b.laid[name], b.checked[name] = &node{stat: st}, true
+	}
+	return err
+}
+
+func (b *builder) link(name, target string) error {
+	return b.place(name, func(path string) error {
+		if err := os.Symlink(target, path); err != nil {
+			return err
+		}
+		st, err := lstat(path)
+		b.laid[name] = &node{stat: st, text: target}
+		return err
+	})
+}
+
+func (b *builder) file(name string, content node, perm uint32) error {
+	return b.place(name, func(path string) error {
+		st, err := writeNew(path, content, perm)
+		if err == nil && st.perm() != perm {
+			st, err = setPerm(path, perm)
+		}
+		if err == nil {
+			b.laid[name] = &node{stat: st, source: content.source, text: content.text}
+		}
+		return err
+	})
+}
+
+// place calls create, which must fail if the name is taken, and again once the name is free.
+func (b *builder) place(name string, create func(path string) error) error {
+	if name != "." {
+		if err := b.dir(path.Dir(name)); err != nil {
+			return err
+		}
+	}
+	err := create(under(b.root, name))
+	if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := b.remove(name); err != nil {
+		return err
+	}
+	return create(under(b.root, name))
+}
+
+// remove frees a name, whose directory must have been checked.
+func (b *builder) remove(name string) error {
+	path := under(b.root, name)
+	if err := unix.Unlink(path); err == nil || errors.Is(err, unix.ENOENT) {
+		return nil
+	}
+	// All are forgotten, as a file system that folds case knows this directory by other names too.
+	clear(b.checked)
+	maps.DeleteFunc(b.laid, func(laid string, _ *node) bool { return strings.HasPrefix(laid, name+"/") })
+	if atomicfile.RemoveAll(path) == nil {
+		return nil
+	}
+	// What cannot be removed, such as another user's files, can still be moved aside.
+	return os.Rename(path, atomicfile.TempName(filepath.Dir(path)))
+}
+
+// setPerm overrules the umask, or the runner. A file system without modes refuses, so what counts
+// is the stat that results.
+func setPerm(path string, perm uint32) (stat, error) {
+	_ = chmod(path, perm)
+	return lstat(path)
+}
+
+func writeNew(path string, content node, perm uint32) (st stat, err error) {
+	if content.source != "" && cloneFile(path, content.source) {
+		return lstat(path)
+	}
+	if perm&0o111 != 0 {
+		// A child forked now would hold the file open until its exec, and running the file
+		// meanwhile fails with ETXTBSY.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
+	f, err := open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, perm)
+	if err != nil {
+		return stat{}, err
+	}
+	if err = fill(f, content); err == nil {
+		st, err = f.stat()
+	}
+	return st, cmp.Or(err, f.close())
+}
+
+func fill(dst file, content node) error {
+	if content.source == "" || content.size == 0 {
+		_, err := io.WriteString(dst, content.text)
+		return err
+	}
+	src, err := openToRead(content.source)
+	if err != nil {
+		return err
+	}
+	defer src.release()
+	if left := content.size - copyRange(dst, src, content.size); left > 0 {
+		_, err = io.CopyN(dst, src, left)
+	}
+	return err
+}

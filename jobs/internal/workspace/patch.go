@@ -1,0 +1,180 @@
+package workspace
+
+import (
+	"bufio"
+	"bytes"
+	"compress/zlib"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"evalctl/jobs/internal/redact"
+)
+
+// maxLines bounds the memory of a comparison by lines. A longer text is written as binary.
+const maxLines = 100_000
+
+// edit is a change that git can express: one side at least is a file or a link.
+type edit struct {
+	name    string
+	renamed bool // by redaction
+	before  *node
+	after   node
+}
+
+// patcher writes the format of `git diff --binary --full-index`.
+type patcher struct {
+	r       *redact.Redactor
+	left    limits
+	section bytes.Buffer
+	deflate *zlib.Writer // costly to make, so shared between files
+}
+
+// writePatch writes the edits that fit, and returns those it left out.
+func writePatch(w io.Writer, edits []edit, r *redact.Redactor, limits limits) (skipped tally, err error) {
+	if len(edits) == 0 {
+		return skipped, nil
+	}
+	out := bufio.NewWriter(w)
+	p := &patcher{r: r, left: limits}
+	for _, e := range edits {
+		p.section.Reset()
+		whole, err := p.edit(e)
+		if err != nil {
+			return skipped, err
+		}
+		if !whole {
+			skipped.add(e.name)
+		}
+		p.left.patchBytes -= p.section.Len()
+		if _, err := p.section.WriteTo(out); err != nil {
+			return skipped, err
+		}
+	}
+	return skipped, out.Flush()
+}
+
+// edit always writes a deletion, since other entries may need the name to be free.
+func (p *patcher) edit(e edit) (whole bool, err error) {
+	if e.renamed || gitRefuses(e.name, e.before.isLink() || e.after.isLink()) {
+		return false, nil
+	}
+	var before node
+	switch {
+	case e.before.kind() == e.after.kind():
+		before = *e.before
+	case e.before.hasContent():
+		if err := p.entry(e.name, *e.before, node{}); err != nil {
+			return false, err
+		}
+	}
+	if !e.after.hasContent() {
+		return true, nil
+	}
+	if !p.fits(e.after) {
+		return false, nil
+	}
+	return true, p.entry(e.name, before, e.after)
+}
+
+func (p *patcher) fits(n node) bool {
+	return n.size <= min(p.left.patchFileBytes, int64(p.left.patchBytes))
+}
+
+// entry writes the change from before to after, which are of one kind unless one is absent.
+func (p *patcher) entry(name string, before, after node) error {
+	// This is the id of the fixture's file as it is, secrets and all, or git would refuse it.
+	oldID, err := blobID(before)
+	if err != nil {
+		return err
+	}
+	newText, err := p.text(after)
+	if err != nil {
+		return err
+	}
+	redacted := node{stat: stat{mode: after.mode, size: int64(len(newText))}, text: newText}
+	newID, err := blobID(redacted)
+	if err != nil {
+		return err
+	}
+	body := ""
+	if oldID != newID && before.size+redacted.size > 0 {
+		if body, err = p.body(name, before, redacted); err != nil {
+			return err
+		}
+	}
+	oldMode, newMode := gitMode(before.stat), gitMode(after.stat)
+	if body == "" && oldMode == newMode {
+		return nil // git does not record this kind of change
+	}
+	fmt.Fprintf(&p.section, "diff --git %s %s\n", gitQuote("a/"+name), gitQuote("b/"+name))
+	p.header(oldMode, newMode, oldID+".."+newID, body != "")
+	p.section.WriteString(body)
+	return nil
+}
+
+func (p *patcher) header(oldMode, newMode, ids string, hasBody bool) {
+	switch {
+	case oldMode == "":
+		fmt.Fprintf(&p.section, "new file mode %s\nindex %s\n", newMode, ids)
+	case newMode == "":
+		fmt.Fprintf(&p.section, "deleted file mode %s\nindex %s\n", oldMode, ids)
+	case oldMode == newMode:
+		fmt.Fprintf(&p.section, "index %s %s\n", ids, oldMode)
+	default:
+		fmt.Fprintf(&p.section, "old mode %s\nnew mode %s\n", oldMode, newMode)
+		if hasBody {
+			fmt.Fprintf(&p.section, "index %s\n", ids)
+		}
+	}
+}
+
+// body gives hunks if both sides are text. Otherwise it gives the whole new content, which needs
+// nothing of the old.
+func (p *patcher) body(name string, before, after node) (string, error) {
+	if p.fits(before) && isText(after.text) {
+		old, err := p.text(before)
+		if err != nil {
+			return "", err
+		}
+		if isText(old) {
+			return udiff.ToUnified(label("a/"+name, before), label("b/"+name, after),
+				old, udiff.Lines(old, after.text), udiff.DefaultContextLines)
+		}
+	}
+	return p.literal(after.text)
+}
+
+func (p *patcher) literal(content string) (string, error) {
+	var packed bytes.Buffer
+	if p.deflate == nil {
+		p.deflate = zlib.NewWriter(nil)
+	}
+	p.deflate.Reset(&packed)
+	if _, err := io.WriteString(p.deflate, content); err != nil {
+		return "", err
+	}
+	err := p.deflate.Close()
+	return fmt.Sprintf("GIT binary patch\nliteral %d\n%s\n", len(content), base85Lines(packed.Bytes())), err
+}
+
+func (p *patcher) text(n node) (string, error) {
+	var b strings.Builder
+	b.Grow(int(n.size))
+	_, err := n.copyTo(&b, p.r)
+	return b.String(), err
+}
+
+func isText(s string) bool {
+	return utf8.ValidString(s) && !strings.Contains(s, "\x00") && strings.Count(s, "\n") <= maxLines
+}
+
+func label(name string, n node) string {
+	if !n.exists() {
+		return "/dev/null"
+	}
+	return gitQuote(name)
+}
