@@ -1,13 +1,244 @@
 package artifacts
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"evalctl/artifacts/internal/markdown"
 )
 
-// WriteMarkdown writes the report for people.
+// A CI job summary may hold 1 MiB, and a comment on a pull request 64 KiB.
+const (
+	maxNameBytes    = 200
+	maxSectionBytes = 64 << 10 // for the errors, and again for the failures
+	maxListBytes    = 4 << 10
+)
+
+// WriteMarkdown writes the report for people, as it is stored in report.md. It stays well under
+// 1 MiB, and says what it left out for that.
 func (r *Report) WriteMarkdown(w io.Writer) error {
-	c := r.Run.StatusCounts
-	_, err := fmt.Fprintf(w, "# Run %s\n\n%d passed, %d failed, %d errored.\n", r.RunID, c.Pass, c.Fail, c.Error)
+	var d markdown.Doc
+	r.writeHeadline(&d)
+	r.writeRepeats(&d)
+	r.writeTags(&d)
+	r.writeScorers(&d)
+	r.writeCosts(&d)
+	r.writeFailures(&d, Error, "Errors")
+	r.writeFailures(&d, Fail, "Failures")
+	_, err := io.WriteString(w, d.String())
+	return err
+}
+
+func literal(name string) string { return markdown.Literal(cut(name, maxNameBytes)) }
+
+// literals lists as many names as fit, and says how many did not.
+func literals(names []string) string {
+	var b strings.Builder
+	for i, name := range names {
+		if i == markdown.MaxRows || b.Len() > maxListBytes {
+			return fmt.Sprintf("%sand %d more", &b, len(names)-i)
+		}
+		b.WriteString(literal(name) + ", ")
+	}
+	return strings.TrimSuffix(b.String(), ", ")
+}
+
+func (c Counts) cells() []string {
+	return []string{strconv.Itoa(c.Pass), strconv.Itoa(c.Fail), strconv.Itoa(c.Error)}
+}
+
+func (r *Report) writeHeadline(d *markdown.Doc) {
+	counts, rate := r.Run.StatusCounts, r.Stats.PassRate
+	d.Blockf("# Run %s", literal(r.RunID))
+	d.Blockf("**Pass rate %s** (95%% interval %s)", rate.rate(), rate.interval())
+	d.Blockf("%d passed, %d failed, %d errored: %s of %s.", counts.Pass, counts.Fail, counts.Error,
+		plural(counts.Total(), "trial"), plural(len(r.Cases), "case"))
+	if r.Partial {
+		d.Blockf("**The run is not complete:** %d of %s finished.", counts.Total(), plural(r.Run.TrialCount, "trial"))
+	}
+	if counts.Error > 0 {
+		d.Blockf("An error says nothing of the runner's answer, but counts as not passed.")
+	}
+	d.Blockf("- %s", strings.Join(r.facts(), "\n- "))
+}
+
+func (r *Report) facts() []string {
+	facts := []string{
+		"Suite: " + literal(r.Suite),
+		"Runner: " + literal(r.Runner),
+		"Created: " + r.CreatedTS.UTC().Format(time.RFC3339),
+	}
+	if commit := r.Provenance.GitCommit; commit != "" {
+		facts = append(facts, "Commit: "+literal(commit))
+	}
+	var labels []string
+	for _, key := range slices.Sorted(maps.Keys(r.Provenance.Labels)) {
+		labels = append(labels, key+"="+r.Provenance.Labels[key])
+	}
+	if len(labels) > 0 {
+		facts = append(facts, "Labels: "+literals(labels))
+	}
+	if r.Run.Retries > 0 {
+		facts = append(facts, "Retried: "+plural(r.Run.Retries, "attempt"))
+	}
+	facts = append(facts, "Interval: "+r.Stats.PassRate.Method, "Report hash: "+literal(r.ReportHash))
+	for _, w := range r.Warnings[:min(len(r.Warnings), markdown.MaxRows)] {
+		facts = append(facts, literal(string(w.Code))+": "+literal(w.Message))
+	}
+	return facts
+}
+
+func (r *Report) writeRepeats(d *markdown.Doc) {
+	if ks := slices.Sorted(maps.Keys(r.Stats.PassAtK)); len(ks) > 1 {
+		d.Blockf("## Repeats")
+		d.Table([]string{"k", "pass@k (any of k)", "pass^k (all of k)"}, len(ks), func(i int) []string {
+			return []string{strconv.Itoa(ks[i]), percent(r.Stats.PassAtK[ks[i]]), percent(r.Stats.PassHatK[ks[i]])}
+		})
+	}
+	if flaky := r.Stats.Flaky; len(flaky) > 0 {
+		d.Blockf("## Flaky (%d)", len(flaky))
+		d.Blockf("%s", literals(flaky))
+	}
+}
+
+func (r *Report) writeTags(d *markdown.Doc) {
+	tags := slices.Sorted(maps.Keys(r.Stats.ByTag))
+	if len(tags) == 0 {
+		return
+	}
+	d.Blockf("## By tag")
+	d.Table([]string{"tag", "cases", "pass rate", "95% interval", "passed", "failed", "errored"}, len(tags), func(i int) []string {
+		by := r.Stats.ByTag[tags[i]]
+		return append([]string{literal(tags[i]), strconv.Itoa(by.Cases), by.PassRate.rate(), by.PassRate.interval()}, by.StatusCounts.cells()...)
+	})
+}
+
+func (r *Report) writeScorers(d *markdown.Doc) {
+	ids := slices.Sorted(maps.Keys(r.Stats.ByScorer))
+	if len(ids) == 0 {
+		return
+	}
+	d.Blockf("## By scorer")
+	d.Table([]string{"scorer", "mean score", "passed", "failed", "errored"}, len(ids), func(i int) []string {
+		by := r.Stats.ByScorer[ids[i]]
+		return append([]string{literal(ids[i]) + advisory(by.Required), fmt.Sprintf("%.2f", by.MeanScore)}, by.StatusCounts.cells()...)
+	})
+}
+
+func advisory(required bool) string {
+	if required {
+		return ""
+	}
+	return " (advisory)"
+}
+
+func (r *Report) writeCosts(d *markdown.Doc) {
+	trials := float64(r.Run.StatusCounts.Total())
+	if trials == 0 {
+		return
+	}
+	t := r.Stats.Duration
+	d.Blockf("## Time")
+	d.Blockf("Median %s, p90 %s, p99 %s, longest %s; %s in all.", elapsed(float64(t.P50)), elapsed(float64(t.P90)),
+		elapsed(float64(t.P99)), elapsed(float64(t.Max)), elapsed(float64(t.Total)))
+	if names := slices.Sorted(maps.Keys(r.Stats.Metrics)); len(names) > 0 {
+		d.Blockf("## Metrics")
+		d.Table([]string{"metric", "total", "per trial"}, len(names), func(i int) []string {
+			sum := r.Stats.Metrics[names[i]]
+			return []string{literal(names[i]), quantity(sum), quantity(sum / trials)}
+		})
+	}
+}
+
+// writeFailures shows each case's first trial with the status, so that repeats do not crowd out cases.
+func (r *Report) writeFailures(d *markdown.Doc, status Status, title string) {
+	var firsts []*Failure
+	trials, total := map[string]int{}, 0
+	for i := range r.Failures {
+		if f := &r.Failures[i]; f.Status == status {
+			total++
+			if trials[f.ID]++; trials[f.ID] == 1 {
+				firsts = append(firsts, f)
+			}
+		}
+	}
+	if total == 0 {
+		return
+	}
+	d.Blockf("## %s (%d)", title, total)
+	start := d.Len()
+	for i, f := range firsts {
+		if i == markdown.MaxRows || d.Len()-start > maxSectionBytes {
+			d.Blockf("%s left out. See any with `evalctl show`, or all with `evalctl report --format csv`.", plural(len(firsts)-i, "more case"))
+			break
+		}
+		heading := literal(f.ID)
+		if r.Run.TrialCount > r.Run.CaseCount {
+			heading += fmt.Sprintf(", repeat %d", f.Repeat)
+		}
+		if more := trials[f.ID] - 1; more > 0 {
+			heading += fmt.Sprintf(" (and %d more)", more)
+		}
+		d.Blockf("### %s", heading)
+		d.Verbatim(cut(f.reasons(), 2*maxFindingBytes))
+	}
+}
+
+// reasons gives the error and the findings of the scores that did not pass.
+func (f *Failure) reasons() string {
+	var lines []string
+	if f.ErrorCode != "" {
+		lines = append(lines, string(f.ErrorCode)+": "+f.Error)
+	}
+	for _, s := range f.Scores {
+		if s.OK {
+			continue
+		}
+		findings := s.Findings
+		if len(findings) == 0 {
+			findings = []Finding{{Text: cmp.Or(s.Label, "did not pass")}}
+		}
+		for _, finding := range findings {
+			text := strings.ReplaceAll(strings.TrimSpace(finding.String()), "\n", "\n    ")
+			lines = append(lines, s.ID+advisory(s.Required)+": "+text)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// WriteMarkdown writes the comparison for a pull request: the verdict first, and under 64 KiB.
+func (c *Comparison) WriteMarkdown(w io.Writer) error {
+	var d markdown.Doc
+	d.Blockf("## %s against %s: %s", literal(c.New.RunID), literal(c.Base.RunID), c.Verdict)
+	d.Blockf("%s", c.Sentence)
+	sides := []Side{c.Base, c.New}
+	d.Table([]string{"run", "runner", "pass rate", "95% interval", "passed", "failed", "errored"}, len(sides), func(i int) []string {
+		s := sides[i]
+		name := []string{"base ", "new "}[i] + literal(s.RunID)
+		return append([]string{name, literal(s.Runner), s.PassRate.rate(), s.PassRate.interval()}, s.StatusCounts.cells()...)
+	})
+	d.Blockf("Pass rates are over %s; errors count as not passed. Test: %s.", plural(c.Paired, "paired case"), c.Test)
+	for _, list := range []struct {
+		title string
+		ids   []string
+	}{{"Regressed", c.Regressed}, {"Fixed", c.Fixed}, {"Definition changed", c.Changed}, {"In one run only", c.Unmatched}} {
+		if len(list.ids) > 0 {
+			d.Blockf("**%s (%d):** %s", list.title, len(list.ids), literals(list.ids))
+		}
+	}
+	names := slices.Sorted(maps.Keys(c.Metrics))
+	d.Table([]string{"per trial", "base", "new", "change"}, 1+len(names), func(i int) []string {
+		if i == 0 {
+			return append([]string{"time"}, c.Duration.cells(elapsed)...)
+		}
+		return append([]string{markdown.Literal(cut(names[i-1], maxLabelBytes))}, c.Metrics[names[i-1]].cells(quantity)...)
+	})
+	_, err := io.WriteString(w, d.String())
 	return err
 }

@@ -172,6 +172,7 @@ func (t *tally) finish() *Report {
 		by.MeanScore /= float64(by.StatusCounts.Total())
 		rep.Stats.ByScorer[id] = by
 	}
+	rep.Stats.describe(rep.Cases)
 	rep.Warnings = t.warnings()
 	return rep
 }
@@ -191,7 +192,7 @@ func (t *tally) warnings() []diag.Warning {
 		gaps = append(gaps, fmt.Sprintf("%d of %d trials errored", n, run.TrialCount))
 	}
 	if n := run.TrialCount - run.StatusCounts.Total(); n > 0 {
-		gaps = append(gaps, fmt.Sprintf("%d of %d trials did not finish yet", n, run.TrialCount))
+		gaps = append(gaps, fmt.Sprintf("%d of %d trials are not finished", n, run.TrialCount))
 	}
 	if len(gaps) > 0 {
 		warnings = append(warnings, diag.PartialRun.Warnf("%s", strings.Join(gaps, "; ")))
