@@ -1,0 +1,89 @@
+package render
+
+import (
+	"encoding/csv"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"evalctl/artifacts"
+)
+
+// CSV streams the finished trials of rep, a report of run: a row for each, with a column
+// score.ID for each scorer and metric.NAME for each metric. Text that a spreadsheet would take for
+// a formula gets a leading apostrophe.
+func CSV(w io.Writer, run *artifacts.Run, rep *artifacts.Report) error {
+	out := csv.NewWriter(w)
+	cols := columns{slices.Sorted(maps.Keys(rep.Stats.ByScorer)), slices.Sorted(maps.Keys(rep.Stats.Metrics))}
+	if err := out.Write(cols.header()); err != nil {
+		return err
+	}
+	for _, c := range rep.Cases {
+		for _, result := range c.Results {
+			t, err := run.Trial(artifacts.TrialID{Case: c.ID, Repeat: result.Repeat})
+			if err != nil {
+				return err
+			}
+			if err := out.Write(cols.row(c.Case, t)); err != nil {
+				return err
+			}
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// columns are those that vary from run to run.
+type columns struct{ scorers, metrics []string }
+
+func (cols columns) header() []string {
+	header := []string{"case_id", "repeat", "status", "error_code", "attempts", "duration_ms", "exit_code", "tags", "group", "finding"}
+	for _, id := range cols.scorers {
+		header = append(header, "score."+Clean(id))
+	}
+	for _, metric := range cols.metrics {
+		header = append(header, "metric."+Clean(metric))
+	}
+	return header
+}
+
+func (cols columns) row(c artifacts.Case, t *artifacts.Trial) []string {
+	v, e := t.Verdict, t.Execution
+	var exit string
+	if e.ExitCode != nil {
+		exit = strconv.Itoa(*e.ExitCode)
+	}
+	row := []string{
+		textCell(c.ID), strconv.Itoa(v.Repeat), textCell(string(v.Status)), textCell(string(v.ErrorCode)),
+		strconv.Itoa(v.Attempt), strconv.FormatInt(e.DurationMS, 10), exit,
+		textCell(strings.Join(c.Tags, ", ")), textCell(c.Group), textCell(gist(reasons(v.ErrorCode, v.Error, v.Scores))),
+	}
+	scores := map[string]float64{}
+	for _, s := range v.Scores {
+		if s.ErrorCode == "" {
+			scores[s.ID] = s.Score
+		}
+	}
+	return slices.Concat(row, numberCells(cols.scorers, scores), numberCells(cols.metrics, e.Metrics))
+}
+
+// numberCells leaves a cell empty where there is no value, which is not the same as 0.
+func numberCells(keys []string, values map[string]float64) []string {
+	cells := make([]string, len(keys))
+	for i, key := range keys {
+		if x, ok := values[key]; ok {
+			cells[i] = strconv.FormatFloat(x, 'f', -1, 64)
+		}
+	}
+	return cells
+}
+
+func textCell(text string) string {
+	text = Clean(text)
+	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
+		return "'" + text
+	}
+	return text
+}

@@ -1,0 +1,166 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"evalctl/artifacts"
+)
+
+// The most lines that each part of a [Detail] takes, so that the whole is about one screen.
+const (
+	findingLines = 12
+	changeLines  = 8
+	diffLines    = 30
+	textLines    = 8
+)
+
+// Detail writes why a trial ended as it did, and where its whole files are.
+func (s Style) Detail(w io.Writer, d Detail) error {
+	p := &page{Style: s}
+	title := fmt.Sprintf("%s, repeat %d", Clean(d.CaseID), d.Repeat)
+	if d.Attempt > 1 {
+		title += fmt.Sprintf(", attempt %d", d.Attempt)
+	}
+	p.linef("%s: %s", p.in(bold, title), p.Paint(d.Status, Clean(string(d.Status))))
+	p.linef("%s", p.in(dim, shorten(ending(d.Execution), maxLine)))
+	if d.ErrorCode != "" {
+		p.headingf("Error")
+		p.reasons(reasons(d.ErrorCode, d.Error, nil), findingLines)
+	}
+	p.scores(d.Scores)
+	for _, warning := range d.Warnings {
+		p.linef("  %s %s", p.in(yellow, Clean(string(warning.Code))), shorten(Clean(warning.Message), maxLine))
+	}
+	p.changes(d)
+	p.start("Diff", d.Diff, diffLines, diffInk)
+	p.start("Output", d.Output, textLines, func(string) ink { return plain })
+	for _, log := range d.Logs {
+		if !repeatsItself(d, log) {
+			p.end(log)
+		}
+	}
+	p.linef("\n%s %s", p.in(dim, "Whole files:"), Clean(d.Dir))
+	return p.writeTo(w)
+}
+
+func ending(e artifacts.Execution) string {
+	how := "ended"
+	switch {
+	case e.SpawnFailed:
+		return "The runner did not start"
+	case e.TimedOut:
+		how = "timed out"
+	case e.Signal != nil:
+		how = "died of " + Clean(*e.Signal)
+	case e.ExitCode != nil:
+		how = fmt.Sprintf("exited %d", *e.ExitCode)
+	}
+	facts := []string{fmt.Sprintf("The runner %s after %s", how, elapsed(e.DurationMS))}
+	for _, metric := range slices.Sorted(maps.Keys(e.Metrics)) {
+		facts = append(facts, name(metric)+" "+quantity(e.Metrics[metric]))
+	}
+	return strings.Join(facts, "; ")
+}
+
+func (p *page) scores(scores []artifacts.Score) {
+	if len(scores) > 0 {
+		p.headingf("Scores")
+	}
+	for _, s := range scores {
+		status := artifacts.Pass
+		if s.ErrorCode != "" {
+			status = artifacts.Error
+		} else if !s.OK {
+			status = artifacts.Fail
+		}
+		line := Clean(scorerName(s.ID, s.Required))
+		if s.Score != 0 && s.Score != 1 {
+			line += ", score " + quantity(s.Score)
+		}
+		if s.Label != "" && s.Label != string(status) {
+			line += ", " + name(s.Label)
+		}
+		p.linef("  %s %s", p.status(status), line)
+		p.reasons(findings("-", s.Findings), findingLines)
+	}
+}
+
+func (p *page) changes(d Detail) {
+	total := len(d.ChangedPaths) + d.MoreChanges
+	if total == 0 {
+		return
+	}
+	p.headingf("Changes (%d)", total)
+	shown := d.ChangedPaths[:min(len(d.ChangedPaths), changeLines)]
+	for _, c := range shown {
+		line := shorten(Clean(c.Path), maxLine)
+		switch {
+		case c.Target != "":
+			line += " -> " + name(c.Target)
+		case c.Kind == "directory":
+			line += "/"
+		case c.ModeBefore != "" && c.ModeAfter != "" && c.ModeBefore != c.ModeAfter:
+			line += Clean(" (mode " + c.ModeBefore + " to " + c.ModeAfter + ")")
+		}
+		p.linef("  %-8s %s", Clean(c.Status), line)
+	}
+	if total > len(shown) {
+		p.notef("… and %d more", total-len(shown))
+	}
+}
+
+func diffInk(line string) ink {
+	switch {
+	case strings.HasPrefix(line, "diff "), strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "+++ "):
+		return dim
+	case strings.HasPrefix(line, "@@"):
+		return cyan
+	case strings.HasPrefix(line, "+"):
+		return green
+	case strings.HasPrefix(line, "-"):
+		return red
+	}
+	return plain
+}
+
+// start prints the first lines of a file, or nothing if it is empty.
+func (p *page) start(title string, e Excerpt, most int, color func(line string) ink) {
+	lines := cleanLines(e.Text)
+	if len(lines) == 0 {
+		return
+	}
+	p.headingf("%s", title)
+	for _, line := range lines[:min(len(lines), most)] {
+		p.linef("  %s", p.in(color(line), shorten(line, maxLine)))
+	}
+	if e.Truncated || len(lines) > most {
+		p.notef("… the rest is in %s (%d bytes)", e.File, e.Bytes)
+	}
+}
+
+func (p *page) end(log Excerpt) {
+	lines := cleanLines(strings.TrimRight(log.Text, "\r\n"))
+	if log.Truncated || len(lines) > textLines {
+		p.headingf("End of %s (%d bytes)", log.File, log.Bytes)
+	} else {
+		p.headingf("%s", log.File)
+	}
+	for _, line := range lines[max(0, len(lines)-textLines):] {
+		p.linef("  %s", shorten(line, maxLine))
+	}
+}
+
+// repeatsItself reports whether a log is on the screen already, as the output or as a finding.
+func repeatsItself(d Detail, log Excerpt) bool {
+	if log.File == artifacts.StdoutFile {
+		return log.Text == d.Output.Text && !log.Truncated && len(cleanLines(log.Text)) <= textLines
+	}
+	text := strings.TrimSpace(log.Text)
+	return strings.HasPrefix(log.File, artifacts.ScorersDir+"/") && slices.ContainsFunc(d.Scores, func(s artifacts.Score) bool {
+		return len(s.Findings) > 0 && strings.HasSuffix(strings.TrimSpace(s.Findings[0].Text), text)
+	})
+}

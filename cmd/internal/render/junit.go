@@ -1,0 +1,136 @@
+package render
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"evalctl/artifacts"
+)
+
+// maxProblem is the most characters of findings in one testcase; CI servers refuse huge files.
+const maxProblem = 32 << 10
+
+type junitCase struct {
+	XMLName xml.Name      `xml:"testcase"`
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Time    string        `xml:"time,attr"`
+	Failure *junitProblem `xml:"failure"`
+	Error   *junitProblem `xml:"error"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr"`
+	Text    string `xml:",chardata"`
+}
+
+type junitProperties struct {
+	XMLName    xml.Name        `xml:"properties"`
+	Properties []junitProperty `xml:"property"`
+}
+
+type junitProperty struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
+}
+
+// JUnit streams the finished trials of rep, a report of run, as JUnit XML: a testcase for each.
+func JUnit(w io.Writer, run *artifacts.Run, rep *artifacts.Report) error {
+	if _, err := io.WriteString(w, xml.Header); err != nil {
+		return err
+	}
+	enc := xml.NewEncoder(w)
+	enc.Indent("", "  ")
+	root, suite := junitTotals("testsuites", rep), junitTotals("testsuite", rep)
+	suite.Attr = append(suite.Attr, attr("skipped", "0"), attr("timestamp", rep.CreatedTS.UTC().Format("2006-01-02T15:04:05")))
+	err := within(enc, root, func() error {
+		return within(enc, suite, func() error { return junitBody(enc, run, rep) })
+	})
+	if err == nil {
+		err = enc.Close()
+	}
+	if err == nil {
+		_, err = io.WriteString(w, "\n")
+	}
+	return err
+}
+
+func within(enc *xml.Encoder, element xml.StartElement, body func() error) error {
+	if err := enc.EncodeToken(element); err != nil {
+		return err
+	}
+	if err := body(); err != nil {
+		return err
+	}
+	return enc.EncodeToken(element.End())
+}
+
+func attr(key, value string) xml.Attr { return xml.Attr{Name: xml.Name{Local: key}, Value: value} }
+
+func seconds(ms int64) string { return fmt.Sprintf("%.3f", float64(ms)/1000) }
+
+func junitTotals(element string, rep *artifacts.Report) xml.StartElement {
+	counts := rep.Run.StatusCounts
+	return xml.StartElement{Name: xml.Name{Local: element}, Attr: []xml.Attr{
+		attr("name", Clean(rep.Suite)),
+		attr("tests", strconv.Itoa(counts.Total())),
+		attr("failures", strconv.Itoa(counts.Fail)),
+		attr("errors", strconv.Itoa(counts.Error)),
+		attr("time", seconds(rep.Stats.Duration.Total)),
+	}}
+}
+
+func junitBody(enc *xml.Encoder, run *artifacts.Run, rep *artifacts.Report) error {
+	properties := []junitProperty{
+		{"run_id", Clean(rep.RunID)},
+		{"runner", Clean(rep.Runner)},
+		{"report_hash", rep.ReportHash},
+		{"partial", strconv.FormatBool(rep.Partial)},
+	}
+	for _, key := range slices.Sorted(maps.Keys(rep.Provenance.Labels)) {
+		properties = append(properties, junitProperty{"label." + Clean(key), Clean(rep.Provenance.Labels[key])})
+	}
+	if err := enc.Encode(junitProperties{Properties: properties}); err != nil {
+		return err
+	}
+	for _, c := range rep.Cases {
+		for _, result := range c.Results {
+			test := junitCase{Class: Clean(rep.Suite), Name: trialTitle(rep, c.ID, result.Repeat), Time: seconds(result.DurationMS)}
+			if result.Status != artifacts.Pass {
+				// The report has only excerpts of the findings.
+				t, err := run.Trial(artifacts.TrialID{Case: c.ID, Repeat: result.Repeat})
+				if err != nil {
+					return err
+				}
+				test.explain(t.Verdict)
+			}
+			if err := enc.Encode(test); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *junitCase) explain(v artifacts.Verdict) {
+	all := reasons(v.ErrorCode, v.Error, v.Scores)
+	var text strings.Builder
+	for _, r := range all {
+		fmt.Fprintln(&text, r.source, strings.Join(r.lines, "\n"))
+	}
+	problem := &junitProblem{Message: gist(all), Type: Clean(string(v.ErrorCode)), Text: shorten(text.String(), maxProblem)}
+	if v.Status != artifacts.Fail {
+		c.Error = problem
+		return
+	}
+	if i := slices.IndexFunc(v.Scores, func(s artifacts.Score) bool { return s.Required && !s.OK }); i >= 0 {
+		problem.Type = Clean(v.Scores[i].ID)
+	}
+	c.Failure = problem
+}

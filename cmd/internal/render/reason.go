@@ -1,0 +1,92 @@
+package render
+
+import (
+	"cmp"
+	"strings"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+)
+
+// reason is one thing that went wrong in a trial.
+type reason struct {
+	source string   // what leads the first line, such as a scorer's id and a colon
+	lines  []string // cleaned, and at least one
+}
+
+func newReason(source, text string) reason {
+	return reason{Clean(source), cleanLines(cmp.Or(strings.TrimSpace(text), "did not pass"))}
+}
+
+// reasons lists a trial's error, then the findings of its failed scores, advisory ones last.
+func reasons(code diag.Code, message string, scores []artifacts.Score) []reason {
+	var deciding, advisory []reason
+	if code != "" {
+		deciding = append(deciding, newReason(string(code)+":", message))
+	}
+	for _, s := range scores {
+		switch {
+		case s.OK:
+		case s.Required:
+			deciding = append(deciding, scoreReasons(s)...)
+		default:
+			advisory = append(advisory, scoreReasons(s)...)
+		}
+	}
+	return append(deciding, advisory...)
+}
+
+func scoreReasons(s artifacts.Score) []reason {
+	source := scorerName(s.ID, s.Required) + ":"
+	if len(s.Findings) == 0 {
+		return []reason{newReason(source, s.Label)}
+	}
+	return findings(source, s.Findings)
+}
+
+func findings(source string, all []artifacts.Finding) []reason {
+	found := make([]reason, len(all))
+	for i, f := range all {
+		found[i] = newReason(source, f.String())
+	}
+	return found
+}
+
+func scorerName(id string, required bool) string {
+	if required {
+		return id
+	}
+	return id + " (advisory)"
+}
+
+// gist puts the first reason on one line. A long one is usually a log, whose news is at its end.
+func gist(all []reason) string {
+	if len(all) == 0 {
+		return ""
+	}
+	r := all[0]
+	text := r.source + " " + r.lines[0]
+	if n := len(r.lines); n > 1 {
+		text += " … " + strings.TrimSpace(r.lines[n-1])
+	}
+	return shorten(text, maxLine)
+}
+
+// reasons prints the first few, each in at most height lines.
+func (p *page) reasons(all []reason, height int) {
+	const most = 8
+	for _, r := range all[:min(len(all), most)] {
+		p.linef("    %s %s", p.in(dim, r.source), shorten(r.lines[0], 2*maxLine))
+		rest := r.lines[1:]
+		if over := len(rest) - height; over > 0 {
+			p.notef("    … %d lines left out", over+1)
+			rest = rest[over+1:]
+		}
+		for _, line := range rest {
+			p.linef("      %s", shorten(line, maxLine))
+		}
+	}
+	if len(all) > most {
+		p.notef("  … and %d more", len(all)-most)
+	}
+}

@@ -1,0 +1,196 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+
+	"evalctl/artifacts"
+)
+
+// Summary writes the few lines that end a run: the pass rate, the counts and the first failures.
+func (s Style) Summary(w io.Writer, rep *artifacts.Report) error {
+	const most = 5
+	p := &page{Style: s}
+	p.headline(rep)
+	if ks := slices.Sorted(maps.Keys(rep.Stats.PassAtK)); len(ks) > 1 {
+		k := ks[len(ks)-1]
+		p.linef("pass@%d %s, pass^%d %s; %s", k, percent(rep.Stats.PassAtK[k]), k, percent(rep.Stats.PassHatK[k]),
+			plural(len(rep.Stats.Flaky), "flaky case"))
+	}
+	failed := byCase(rep, artifacts.Fail, artifacts.Error)
+	shown, width := failed[:min(len(failed), most)], 0
+	for _, f := range shown {
+		width = max(width, runewidth.StringWidth(f.title))
+	}
+	for _, f := range shown {
+		p.linef("  %s %s  %s", p.status(f.Status), runewidth.FillRight(f.title, min(width, maxName)), gist(f.reasons()))
+	}
+	if len(failed) > most {
+		p.notef("… and %s", plural(len(failed)-most, "more case"))
+	}
+	return p.writeTo(w)
+}
+
+// Report writes the full report. Like report.md it shows the first failures and counts the rest.
+func (s Style) Report(w io.Writer, rep *artifacts.Report) error {
+	p := &page{Style: s}
+	p.origin(rep)
+	p.headline(rep)
+	p.repeats(rep.Stats)
+	p.tags(rep.Stats.ByTag)
+	p.scorers(rep.Stats.ByScorer)
+	p.costs(rep)
+	p.failures("Errors", rep.Run.StatusCounts.Error, byCase(rep, artifacts.Error))
+	p.failures("Failures", rep.Run.StatusCounts.Fail, byCase(rep, artifacts.Fail))
+	return p.writeTo(w)
+}
+
+func (p *page) status(s artifacts.Status) string {
+	return p.Paint(s, fmt.Sprintf("%-5s", Clean(string(s))))
+}
+
+func (p *page) origin(rep *artifacts.Report) {
+	p.linef("%s: suite %s, runner %s", p.in(bold, "Run "+Clean(rep.RunID)), name(rep.Suite), name(rep.Runner))
+	facts := []string{rep.CreatedTS.UTC().Format(time.RFC3339)}
+	if commit := rep.Provenance.GitCommit; commit != "" {
+		facts = append(facts, "commit "+name(commit))
+	}
+	for _, key := range slices.Sorted(maps.Keys(rep.Provenance.Labels)) {
+		facts = append(facts, name(key+"="+rep.Provenance.Labels[key]))
+	}
+	p.linef("%s\n", p.in(dim, strings.Join(facts, ", ")))
+}
+
+func (p *page) headline(rep *artifacts.Report) {
+	counts := rep.Run.StatusCounts
+	count := func(status artifacts.Status, n int, verb string) string {
+		if n == 0 {
+			return "0 " + verb
+		}
+		return p.Paint(status, strconv.Itoa(n)+" "+verb)
+	}
+	retried := ""
+	if rep.Run.Retries > 0 {
+		retried = ", " + plural(rep.Run.Retries, "attempt") + " retried"
+	}
+	p.linef("%s (95%% interval %s)", p.in(bold, "Pass rate "+rate(rep.Stats.PassRate)), interval(rep.Stats.PassRate))
+	p.linef("%s, %s, %s: %s of %s%s", count(artifacts.Pass, counts.Pass, "passed"), count(artifacts.Fail, counts.Fail, "failed"),
+		count(artifacts.Error, counts.Error, "errored"), plural(counts.Total(), "trial"), plural(len(rep.Cases), "case"), retried)
+	if rep.Partial {
+		p.linef("%s %d of %s finished", p.in(yellow, "The run is not complete:"), counts.Total(), plural(rep.Run.TrialCount, "trial"))
+	}
+}
+
+func (p *page) repeats(s artifacts.Stats) {
+	if len(s.PassAtK) > 1 {
+		var rows [][]string
+		for _, k := range slices.Sorted(maps.Keys(s.PassAtK)) {
+			rows = append(rows, []string{strconv.Itoa(k), percent(s.PassAtK[k]), percent(s.PassHatK[k])})
+		}
+		p.headingf("Repeats")
+		p.table([]string{"k", "pass@k (any of k)", "pass^k (all of k)"}, rows)
+	}
+	p.list("Flaky", plain, s.Flaky)
+}
+
+// keyed prints a table with a row for each of the first entries, by name, or nothing for none.
+func keyed[V any](p *page, title string, header []string, entries map[string]V, row func(key string, v V) []string) {
+	const most = 50
+	if len(entries) == 0 {
+		return
+	}
+	var rows [][]string
+	for _, key := range slices.Sorted(maps.Keys(entries))[:min(len(entries), most)] {
+		rows = append(rows, row(name(key), entries[key]))
+	}
+	p.headingf("%s", title)
+	p.table(header, rows)
+	if len(entries) > most {
+		p.notef("… and %d more; --json lists all", len(entries)-most)
+	}
+}
+
+func (p *page) tags(tags map[string]artifacts.TagStats) {
+	header := []string{"tag", "cases", "pass rate", "95% interval", "passed", "failed", "errored"}
+	keyed(p, "By tag", header, tags, func(tag string, by artifacts.TagStats) []string {
+		return append([]string{tag, strconv.Itoa(by.Cases), rate(by.PassRate), interval(by.PassRate)}, countCells(by.StatusCounts)...)
+	})
+}
+
+func (p *page) scorers(scorers map[string]artifacts.ScorerStats) {
+	header := []string{"scorer", "mean score", "passed", "failed", "errored"}
+	keyed(p, "By scorer", header, scorers, func(id string, by artifacts.ScorerStats) []string {
+		return append([]string{scorerName(id, by.Required), fmt.Sprintf("%.2f", by.MeanScore)}, countCells(by.StatusCounts)...)
+	})
+}
+
+func (p *page) costs(rep *artifacts.Report) {
+	trials := float64(rep.Run.StatusCounts.Total())
+	if trials == 0 {
+		return
+	}
+	t := rep.Stats.Duration
+	p.headingf("Time")
+	p.linef("  Median %s, p90 %s, p99 %s, longest %s; %s in all", elapsed(t.P50), elapsed(t.P90), elapsed(t.P99), elapsed(t.Max), elapsed(t.Total))
+	keyed(p, "Metrics", []string{"metric", "total", "per trial"}, rep.Stats.Metrics, func(metric string, sum float64) []string {
+		return []string{metric, quantity(sum), quantity(sum / trials)}
+	})
+}
+
+func (p *page) failures(title string, trials int, failed []failedCase) {
+	const most, height = 50, 6
+	if len(failed) == 0 {
+		return
+	}
+	p.headingf("%s (%d)", title, trials)
+	for _, f := range failed[:min(len(failed), most)] {
+		more := ""
+		if f.others > 0 {
+			more = p.in(dim, fmt.Sprintf(" (and %d more)", f.others))
+		}
+		p.linef("  %s%s", p.Paint(f.Status, f.title), more)
+		p.reasons(f.reasons(), height)
+	}
+	if len(failed) > most {
+		p.notef("… and %s; --format csv lists all", plural(len(failed)-most, "more case"))
+	}
+}
+
+// failedCase is a case's first failure, which stands for its others so that they crowd out no case.
+type failedCase struct {
+	*artifacts.Failure
+	title  string
+	others int
+}
+
+func (f failedCase) reasons() []reason { return reasons(f.ErrorCode, f.Error, f.Scores) }
+
+func byCase(rep *artifacts.Report, statuses ...artifacts.Status) []failedCase {
+	var failed []failedCase
+	for i := range rep.Failures {
+		f := &rep.Failures[i]
+		switch n := len(failed); {
+		case !slices.Contains(statuses, f.Status):
+		case n > 0 && failed[n-1].ID == f.ID:
+			failed[n-1].others++
+		default:
+			failed = append(failed, failedCase{Failure: f, title: trialTitle(rep, f.ID, f.Repeat)})
+		}
+	}
+	return failed
+}
+
+// trialTitle names a trial, by its repeat too if the run has several.
+func trialTitle(rep *artifacts.Report, id string, repeat int) string {
+	if rep.Run.TrialCount > rep.Run.CaseCount {
+		return fmt.Sprintf("%s, repeat %d", Clean(id), repeat)
+	}
+	return Clean(id)
+}
