@@ -1,0 +1,78 @@
+// The comparison page.
+
+const SIDES = [["Base", data.base], ["New", data.new]];
+const VERDICTS = { regressed: "▼ Regressed", improved: "▲ Improved", inconclusive: "◆ Inconclusive" };
+
+// differencePlot centres on zero, so that an interval which crosses it is plain to see.
+function differencePlot(difference) {
+  const extent = Math.max(...[difference.value, difference.low, difference.high].map((x) => Math.abs(x ?? 0)));
+  const reach = [0.02, 0.04, 0.1, 0.2, 0.4, 0.6].find((x) => x >= 1.1 * extent) ?? 1;
+  const place = (x) => 0.5 + x / (2 * reach);
+  const ticks = [-1, -0.5, 0, 0.5, 1].map((x) => [place(x * reach), sign(x) + Math.round(Math.abs(100 * x * reach))]);
+  return el("div.scale", { "aria-hidden": true },
+    el("div.sides.note", el("span", "← worse"), el("span", "no change"), el("span", "better →")),
+    el("div.bar.difference", el("i.zero"), whisker(difference, place)),
+    axis(ticks));
+}
+
+function pValue(p) {
+  if (p == null) return "p unavailable";
+  return p < 0.0001 ? "p < 0.0001" : `p = ${number(p)}`;
+}
+
+function verdict() {
+  const d = data.difference;
+  return el(`section.card.headline.${data.verdict}`, { id: "headline", "aria-label": "Verdict" },
+    el("div.verdict", el("h2", VERDICTS[data.verdict]), el("p", data.sentence)),
+    el("div",
+      el("p.big", d.value == null ? "unavailable" : [points(d.value), el("small", " points")]),
+      el("p", "95% interval ", el("b", bounds(d, points))),
+      note([pValue(data.p_value), data.test, plural(data.paired, "paired case")].filter(Boolean).join(" · "))),
+    differencePlot(d));
+}
+
+function rateCard() {
+  const columns = [["Run"], ["", "chart"], ["Passed", "num"], ["95% interval", "num", "faint"]];
+  const counts = ({ pass, fail, error }) => `${count(pass)} passed, ${count(fail)} failed, ${count(error)} errored`;
+  return card("rates", "Pass rates", "over the paired cases",
+    table(columns, SIDES, ([name, side]) => [
+      [el("b", name), " ", el("code", side.runner), note(counts(side.status_counts))],
+      bar(side.pass_rate), percent(side.pass_rate.value), bounds(side.pass_rate, percent),
+    ]));
+}
+
+function change(before, after, format) {
+  if (before == null || after == null) return "unavailable";
+  if (before === after) return "none";
+  const by = Math.abs(after - before);
+  return sign(after - before) + (before === 0 ? format(by) : `${((100 * by) / Math.abs(before)).toFixed(1)}%`);
+}
+
+function costCard() {
+  const rows = [["Duration", data.duration_ms, duration], ...Object.entries(data.metrics ?? {}).map((entry) => [...entry, number])];
+  return card("costs", "Cost and time", "mean per trial",
+    table([["Measure"], ["Base", "num"], ["New", "num"], ["Change", "num"]], rows, ([name, shift, format]) => [
+      name,
+      ...[shift.base, shift.new].map((x) => (x == null ? "not reported" : format(x))),
+      change(shift.base, shift.new, format),
+    ]));
+}
+
+const runCard = ([name, side]) =>
+  card(name.toLowerCase(), `${name} run`, null, facts([
+    ["Run", el("code", side.run_id)],
+    ["Suite", side.suite],
+    ["Runner", el("code", side.runner)],
+    ["Created", timestamp(side.created_ts)],
+    ...provenanceFacts(side.provenance),
+  ]));
+
+document.body.append(el("main",
+  masthead("comparison", [...new Set([data.base.suite, data.new.suite])].join(" → "),
+    SIDES.map(([name, side]) => el("span", `${name} `, el("code", side.run_id)))),
+  SIDES.map(([name, side]) => side.partial && notice(`${name} run is partial.`, "Only its finished trials are compared.")),
+  verdict(),
+  rateCard(),
+  caseLists(),
+  costCard(),
+  el("div.cards", SIDES.map(runCard))));

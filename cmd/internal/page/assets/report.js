@@ -1,0 +1,102 @@
+// The report page.
+
+const { stats, run } = data;
+const finished = total(run.status_counts);
+
+function notices() {
+  // The headline already says all that W_PARTIAL_RUN does.
+  const warnings = (data.warnings ?? []).filter((w) => w.code !== "W_PARTIAL_RUN");
+  return [
+    data.partial && notice("Partial run.", `${count(finished)} of ${plural(run.trial_count, "trial")} finished. Every figure covers only those.`),
+    warnings.map((w) => notice(w.code, w.message)),
+  ];
+}
+
+function intervalLine(rate) {
+  if (rate.value == null) return "No trial has finished.";
+  if (rate.low == null) return "95% interval unavailable: too little data.";
+  return ["95% interval ", el("b", bounds(rate, percent)), el("span.note", ` · ${rate.method}`)];
+}
+
+function errorCauses() {
+  const words = { E_RUNNER_TIMEOUT: "timed out", E_RUNNER_FAILED: "runner broke", E_SCORER_CASE_FAILED: "scorer broke" };
+  const byCode = Map.groupBy(data.failures.filter((f) => f.status === "error"), (f) => f.error_code);
+  return [...byCode].map(([code, list]) => `${count(list.length)} ${words[code] ?? code ?? "other"}`).join(", ");
+}
+
+function headline(rows) {
+  const { pass, fail, error } = run.status_counts;
+  const rate = stats.pass_rate;
+  const retried = run.retries > 0 && `${plural(run.retries, "attempt")} retried`;
+  return el("section.card.headline", { id: "headline", "aria-label": "Result" },
+    el("div",
+      el("h2", data.partial ? "Pass rate so far" : "Pass rate"),
+      el("p.big", percent(rate.value)),
+      el("p", intervalLine(rate)),
+      el("div.scale", bar(rate), percentAxis())),
+    el("dl.tiles",
+      tile("pass", pass, "Passed", `of ${plural(finished, "trial")}`),
+      tile("fail", fail, "Failed", "judged, and found wrong"),
+      tile("error", error, "Errored", [errorCauses() || "every trial was judged", retried].filter(Boolean).join("; ")),
+      data.repeat > 1 && tile("flaky", rows.filter(isFlaky).length, "Flaky cases", "passed only some repeats"),
+      data.partial && tile("pending", run.trial_count - finished, "Not run", "left out of the rate")));
+}
+
+function tagCard(explorer) {
+  const tags = Object.entries(stats.by_tag ?? {}).sort(([, a], [, b]) => (a.pass_rate.value ?? 2) - (b.pass_rate.value ?? 2));
+  const columns = [["Tag"], ["Cases", "num"], ["", "chart"], ["Passed", "num"], ["95% interval", "num", "faint"]];
+  return tags.length > 0 && card("tags", "By tag", "weakest first",
+    table(columns, tags, ([tag, { cases, pass_rate: rate }]) => [
+      el("button.link", { type: "button", title: "Show its cases", click: () => explorer.chooseTag(tag) }, tag),
+      count(cases), bar(rate), percent(rate.value), bounds(rate, percent),
+    ]));
+}
+
+function scorerCard() {
+  const scorers = Object.entries(stats.by_scorer ?? {});
+  const columns = [["Scorer"], ["Passed", "num"], ["Failed", "num"], ["Broke", "num"], ["Mean score", "num"]];
+  return scorers.length > 0 && card("scorers", "By scorer", "trials that each one judged",
+    table(columns, scorers, ([id, { required, status_counts: n, mean_score: mean }]) => [
+      [id, !required && chip("advisory")], count(n.pass), count(n.fail), count(n.error), mean.toFixed(2),
+    ]));
+}
+
+function repeatCard() {
+  const ks = Object.keys(stats.pass_at_k ?? {});
+  const columns = [["k"], ["pass@k", "num"], ["", "chart", "half"], ["pass^k", "num"], ["", "chart", "half"]];
+  const cells = (value) => [percent(value), el("div.plain", bar({ value }))];
+  return data.repeat > 1 && ks.length > 0 && card("repeats", "Over k tries", "pass@k: at least one passes; pass^k: all do",
+    table(columns, ks, (k) => [k, ...cells(stats.pass_at_k[k]), ...cells(stats.pass_hat_k[k])]));
+}
+
+function metricCard() {
+  const metrics = Object.entries(stats.metrics ?? {});
+  return metrics.length > 0 && card("metrics", "Metrics", "as the runner reported them, retries included",
+    table([["Metric"], ["Total", "num"], ["Per trial", "num"]], metrics,
+      ([name, sum]) => [name, number(sum), finished ? number(sum / finished) : "unavailable"]));
+}
+
+const provenanceCard = () =>
+  card("provenance", "Provenance", null, facts([
+    ["Run", el("code", data.run_id)],
+    ["Runner", el("code", data.runner)],
+    ["Made by", data.origin && `${data.origin.verb} of ${data.origin.run_id}`],
+    ...provenanceFacts(data.provenance),
+    ["Suite digest", el("code", data.suite_digest)],
+    ["Report hash", el("code", data.report_hash)],
+  ]));
+
+function drawReport() {
+  const rows = caseRows();
+  const explorer = new Explorer(rows);
+  const shape = plural(run.case_count, "case") + (data.repeat > 1 ? ` × ${plural(data.repeat, "repeat")}` : "");
+  document.body.append(el("main",
+    masthead("report", data.suite, [el("code", data.runner), shape, data.run_id, timestamp(data.created_ts)].map((x) => el("span", x))),
+    notices(),
+    headline(rows),
+    explorer.node,
+    el("div.cards", tagCard(explorer), durationCard(rows), repeatCard(), scorerCard(), metricCard(), provenanceCard())));
+  explorer.update({});
+}
+
+drawReport();

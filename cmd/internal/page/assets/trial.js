@@ -1,0 +1,72 @@
+// One trial: its findings, and previews of its files.
+
+const DIFF_FILE = "workspace.diff";
+const FILE_TITLES = new Map([
+  [DIFF_FILE, "Diff"],
+  ["output.txt", "Output"],
+  ["runner.stdout.txt", "Runner stdout"],
+  ["runner.stderr.txt", "Runner stderr"],
+  ["input.json", "Input"],
+]);
+const OPEN_AT_FIRST = [DIFF_FILE, "output.txt", "runner.stderr.txt"];
+
+function trialView(row, trial) {
+  const status = MARKS[row.marks[trial]];
+  const failure = row.failures.find((f) => f.repeat === trial + 1);
+  const evidence = failure?.evidence;
+  const finishedBefore = row.marks.slice(0, trial).replaceAll("-", "").length;
+  const remarks = [
+    STATUS[status].word,
+    data.repeat > 1 && `repeat ${trial + 1} of ${data.repeat}`,
+    status !== "pending" && duration(row.ms[finishedBefore]),
+    evidence?.exit_code != null && `exit ${evidence.exit_code}`,
+    evidence?.signal,
+    evidence?.attempt > 1 && `attempt ${evidence.attempt}`,
+  ];
+  return [
+    el("header", el("h3", mark(status), row.id), note(remarks.filter(Boolean).join(" · "), row.tags.map(chip))),
+    status === "pass" && note("Every required scorer passed. This page holds files only for trials that did not pass."),
+    status === "pending" && note("This trial had not finished when the report was made."),
+    failure && [findings(failure), evidenceView(evidence)],
+    status !== "pending" && commandHint(data.run_id, row.id, trial + 1),
+  ];
+}
+
+function evidenceView(evidence) {
+  if (!evidence) return note("This trial’s diff and logs were left out to keep the page small. The command below shows them.");
+  return [
+    evidence.truncated && note("The runner wrote more than max_output_bytes, so even the stored files lack some of it."),
+    evidence.redacted && note("Secrets were redacted from the stored files."),
+    el("div.files", evidence.files?.map((file) => fileView(file, evidence.dir))),
+  ];
+}
+
+function fileView(file, dir) {
+  const title = FILE_TITLES.get(file.name) ?? file.name.replace(/^scorers\/(.*)\.(\w+)\.txt$/, "Scorer $1, $2");
+  const draw = file.name === DIFF_FILE ? diffLines : (text) => text;
+  const body = () => el("div.file",
+    el("pre", draw(file.head, true)),
+    file.cut && [
+      el("p.cut", `${bytes(file.cut)} left out here. The whole file is `, el("code", `${dir}/${file.name}`), " in the run’s directory."),
+      el("pre", draw(file.tail ?? "", false)),
+    ]);
+  return disclosure([el("b", title), el("span.note", bytes(file.size))], body, OPEN_AT_FIRST.includes(file.name));
+}
+
+// diffLines colours a unified diff. It follows the hunks, since "--- x" is a header outside one
+// and a removed line within. A tail starts in the middle, most likely of a hunk.
+function diffLines(text, fromStart) {
+  let inHunk = !fromStart;
+  const kindOf = (line) => {
+    if (line.startsWith("diff ")) {
+      inHunk = false;
+      return "path";
+    }
+    if (line.startsWith("@@")) {
+      inHunk = true;
+      return "hunk";
+    }
+    return inHunk ? ({ "+": "added", "-": "removed" }[line[0]] ?? "same") : "meta";
+  };
+  return text.split(/(?<=\n)/).map((line) => el(`span.${kindOf(line)}`, line));
+}
