@@ -35,13 +35,27 @@ type SuiteInfo struct {
 	ContentDigest string `json:"content_digest"`
 }
 
-// Parameters shape how a run's trials are executed.
+// Parameters shape a run, as its invoker gave them.
 type Parameters struct {
+	// Runner is a key of the suite's runners, @oracle or @noop. Empty is the suite's runner.
+	Runner string `json:"runner,omitempty"`
+	// RunnerArgv and TimeoutSeconds, if set, replace that runner's command and timeout.
+	RunnerArgv     []string `json:"runner_argv,omitempty"`
+	TimeoutSeconds float64  `json:"timeout_seconds,omitempty"`
+
 	Repeat        int  `json:"repeat"`
 	Jobs          int  `json:"jobs,omitempty"` // most trials at once; 0 leaves it to the executor
 	Retries       int  `json:"retries,omitempty"`
 	KeepWorkspace bool `json:"keep_workspace,omitempty"`
+	Selection
 	Limits
+}
+
+// Selection picks a suite's cases. The zero Selection picks all.
+type Selection struct {
+	Cases []string `json:"cases,omitempty"` // globs; the id matches one of them
+	Tags  []string `json:"tags,omitempty"`  // the case has one of them
+	First int      `json:"first,omitempty"` // at most this many of those
 }
 
 // Limits stop a run early, resumably.
@@ -99,6 +113,7 @@ type Schedule struct {
 type Origin struct {
 	Verb  string `json:"verb"`
 	RunID string `json:"run_id"`
+	Dir   string `json:"run_dir"`
 }
 
 // Case is one line of index.jsonl: what a report needs to know of a case.

@@ -1,0 +1,186 @@
+package score
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"evalctl/artifacts"
+	"evalctl/jobs/internal/redact"
+	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/workspace"
+)
+
+// Output is a runner's answer.
+type Output struct {
+	// Read is the start of the answer. It goes on past Cap, if the answer does, only so that a
+	// secret across the cap can be recognised.
+	Read []byte
+	Cap  int
+}
+
+// Text is the part that is judged and stored.
+func (o Output) Text() []byte { return o.Read[:min(len(o.Read), o.Cap)] }
+
+// Truncated reports whether the answer went past the cap.
+func (o Output) Truncated() bool { return len(o.Read) > o.Cap }
+
+// Evidence is what the built-in scorers judge. Nothing in it is redacted.
+type Evidence struct {
+	Output   Output
+	ExitCode int
+	Changes  []workspace.Path
+	Exists   func(path string) bool
+	Redactor *redact.Redactor
+}
+
+// BuiltIn judges the evidence with a built-in scorer.
+func BuiltIn(s spec.Scorer, expect spec.Expect, ev Evidence) artifacts.Score {
+	j := judge{Evidence: ev, expect: expect}
+	j.run(s)
+	if j.needsRest && ev.Output.Truncated() && len(j.findings) == 0 {
+		return Broken(s, fmt.Sprintf("the output was cut at %d bytes, and the verdict depends on the rest; raise max_output_bytes", ev.Output.Cap))
+	}
+	if len(j.findings) > 0 && ReadsOutput(s) && ev.Output.Truncated() {
+		j.found("only the first %d bytes of the output were judged", ev.Output.Cap)
+	}
+	return judged(s, j.findings)
+}
+
+// ReadsOutput reports whether a scorer's verdict may depend on the runner's output.
+func ReadsOutput(s spec.Scorer) bool {
+	return !slices.Contains([]string{spec.FileExists, spec.ExitCode, spec.WorkspaceDiff}, s.Name)
+}
+
+type judge struct {
+	Evidence
+	expect   spec.Expect
+	findings []string
+	// needsRest is set when a pass would hold only if the output ends where it seems to.
+	needsRest bool
+}
+
+func (j *judge) run(s spec.Scorer) {
+	switch s.Name {
+	case spec.Exact:
+		j.exact(s.Trim)
+	case spec.Contains:
+		j.contains()
+	case spec.NotContains:
+		j.notContains()
+	case spec.Regex:
+		j.regex()
+	case spec.JSONSchema:
+		j.jsonSchema()
+	case spec.NumericThreshold:
+		j.threshold()
+	case spec.FileExists:
+		j.filesExist()
+	case spec.ExitCode:
+		j.exitCode()
+	case spec.WorkspaceDiff:
+		j.filesChanged()
+		j.filesForbidden()
+	default:
+		panic("no built-in scorer " + s.Name)
+	}
+}
+
+func (j *judge) found(format string, args ...any) {
+	j.findings = append(j.findings, j.Redactor.String(fmt.Sprintf(format, args...)))
+}
+
+func (j *judge) quoteOutput(at int) string {
+	return quote(j.Redactor, j.Output.Read, at, len(j.Output.Text()))
+}
+
+func (j *judge) quote(text string) string { return quote(j.Redactor, []byte(text), 0, len(text)) }
+
+func (j *judge) exact(trim bool) {
+	j.needsRest = true
+	got, want := j.Output.Text(), []byte(j.expect.Exact)
+	sameInside := bytes.Equal(bytes.TrimSpace(got), bytes.TrimSpace(want))
+	if bytes.Equal(got, want) || trim && sameInside {
+		return
+	}
+	at := 0
+	for at < len(got) && at < len(want) && got[at] == want[at] {
+		at++
+	}
+	j.found("expected %s, got %s", quote(j.Redactor, want, at, len(want)), j.quoteOutput(at))
+	if sameInside {
+		j.findings[0] += `: only outer white space differs; "trim": true on the exact scorer ignores that`
+	}
+}
+
+func (j *judge) contains() {
+	for _, want := range j.expect.Contains {
+		if !bytes.Contains(j.Output.Text(), []byte(want)) {
+			j.found("the output lacks %s; it is %s", j.quote(want), j.quoteOutput(0))
+		}
+	}
+}
+
+func (j *judge) notContains() {
+	j.needsRest = true
+	for _, banned := range j.expect.NotContains {
+		if at := bytes.Index(j.Output.Text(), []byte(banned)); at >= 0 {
+			j.found("the output holds %s: %s", j.quote(banned), j.quoteOutput(at))
+		}
+	}
+}
+
+func (j *judge) regex() {
+	for _, re := range j.expect.Regex {
+		match := re.FindIndex(j.Output.Text())
+		if match == nil {
+			j.found("the output does not match `%s`; it is %s", re.String()[len("(?m)"):], j.quoteOutput(0))
+		} else if match[1] == j.Output.Cap && looksAtEnd(re) {
+			j.needsRest = true
+		}
+	}
+}
+
+// looksAtEnd reports whether re may have taken the cut for the end of a word, line or text.
+func looksAtEnd(re *regexp.Regexp) bool {
+	return slices.ContainsFunc([]string{"$", `\z`, `\b`, `\B`}, func(anchor string) bool { return strings.Contains(re.String(), anchor) })
+}
+
+func (j *judge) exitCode() {
+	if want := *j.expect.ExitCode; j.ExitCode != want {
+		j.found("expected exit code %d, got %d", want, j.ExitCode)
+	}
+}
+
+func (j *judge) filesExist() {
+	for _, path := range j.expect.FilesExist {
+		if !j.Exists(path) {
+			j.found("%s does not exist", path)
+		}
+	}
+}
+
+func (j *judge) filesChanged() {
+	for _, g := range j.expect.FilesChanged {
+		if !slices.ContainsFunc(j.Changes, func(p workspace.Path) bool { return !p.Unreadable && g.Covers(p.Name) }) {
+			j.found("nothing that matches %s was changed", g)
+		}
+	}
+}
+
+func (j *judge) filesForbidden() {
+	for _, p := range j.Changes {
+		for _, g := range j.expect.FilesForbidden {
+			if g.Covers(p.Name) {
+				j.found("%s was %s, which %s forbids", j.quote(p.Name), p.Status, j.quote(g.String()))
+				break
+			}
+			if p.Unreadable && p.Dir && g.MayCoverUnder(p.Name) {
+				j.found("%s cannot be read, and may hold a change that %s forbids", j.quote(p.Name), j.quote(g.String()))
+				break
+			}
+		}
+	}
+}

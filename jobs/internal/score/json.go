@@ -1,0 +1,188 @@
+package score
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"strconv"
+	"strings"
+)
+
+const maxNesting = 200
+
+// decodeJSON reads one JSON value from a command. It refuses what readers could disagree on, such
+// as a repeated key, since either reading might be a false pass. Numbers stay as they are spelled.
+func decodeJSON(data []byte) (any, error) {
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	value, err := decodeValue(dec, 0)
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("it ends too early")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err := dec.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("more follows the first value")
+	}
+	return value, nil
+}
+
+func decodeValue(dec *json.Decoder, depth int) (any, error) {
+	token, err := dec.Token()
+	opening, nested := token.(json.Delim)
+	switch {
+	case err != nil || !nested:
+		return token, err
+	case depth == maxNesting:
+		return nil, fmt.Errorf("it nests deeper than the limit of %d", maxNesting)
+	case opening == '[':
+		return decodeList(dec, depth)
+	}
+	return decodeObject(dec, depth)
+}
+
+func decodeList(dec *json.Decoder, depth int) (any, error) {
+	list := []any{}
+	for dec.More() {
+		item, err := decodeValue(dec, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, item)
+	}
+	_, err := dec.Token()
+	return list, err
+}
+
+func decodeObject(dec *json.Decoder, depth int) (any, error) {
+	object := map[string]any{}
+	for dec.More() {
+		token, err := dec.Token()
+		if err != nil {
+			return nil, err
+		}
+		key, _ := token.(string)
+		if _, repeated := object[key]; repeated {
+			return nil, errors.New("an object has the same key twice")
+		}
+		if object[key], err = decodeValue(dec, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	_, err := dec.Token()
+	return object, err
+}
+
+// mapLeaves rebuilds a JSON value with f applied to each key and each scalar.
+func mapLeaves(value any, f func(any) any) any {
+	switch v := value.(type) {
+	case []any:
+		list := make([]any, len(v))
+		for i, item := range v {
+			list[i] = mapLeaves(item, f)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for key, item := range v {
+			object[fmt.Sprint(f(key))] = mapLeaves(item, f)
+		}
+		return object
+	}
+	return f(value)
+}
+
+func (j *judge) outputJSON() (any, bool) {
+	j.needsRest = true
+	value, err := decodeJSON(j.Output.Text())
+	if err != nil {
+		j.found("the output is not JSON (%v); it is %s", err, j.quoteOutput(0))
+	}
+	return value, err == nil
+}
+
+func (j *judge) jsonSchema() {
+	value, ok := j.outputJSON()
+	if !ok {
+		return
+	}
+	huge := false
+	value = mapLeaves(value, func(leaf any) any {
+		n, isNumber := leaf.(json.Number)
+		if !isNumber {
+			return leaf
+		}
+		f, err := n.Float64()
+		huge = huge || err != nil
+		return f
+	})
+	if huge {
+		j.found("the output holds a number too large to check")
+		return
+	}
+	if err := j.expect.Schema.Validate(value); err != nil {
+		// The validator quotes values whole, in Go's spelling, where a secret could hide.
+		if j.Redactor.String(string(j.Output.Read)) != string(j.Output.Read) {
+			j.found("the schema refuses the output, which holds a secret: %s", j.quoteOutput(0))
+			return
+		}
+		j.found("the schema refuses the output: %.500s", j.Redactor.String(strings.TrimPrefix(err.Error(), "validating root: ")))
+	}
+}
+
+func (j *judge) threshold() {
+	value, ok := j.outputJSON()
+	if !ok {
+		return
+	}
+	t, what := j.expect.Threshold, "the output"
+	if t.Path != "" {
+		value, what = lookup(value, t.Path), t.Path
+	}
+	n, _ := value.(json.Number)
+	got := exactly(n)
+	if got == nil {
+		j.found("%s is not a number in %s", what, j.quoteOutput(0))
+		return
+	}
+	if low := exactly(t.GTE); t.GTE != "" && (low == nil || got.Cmp(low) < 0) {
+		j.found("%s is %s, below %s", what, n, t.GTE)
+	}
+	if high := exactly(t.LTE); t.LTE != "" && (high == nil || got.Cmp(high) > 0) {
+		j.found("%s is %s, above %s", what, n, t.LTE)
+	}
+}
+
+// lookup follows a dotted path through objects and lists. It returns nil where there is none.
+func lookup(value any, path string) any {
+	for step := range strings.SplitSeq(path, ".") {
+		switch v := value.(type) {
+		case map[string]any:
+			value = v[step]
+		case []any:
+			i, err := strconv.Atoi(step)
+			if err != nil || i < 0 || i >= len(v) {
+				return nil
+			}
+			value = v[i]
+		default:
+			return nil
+		}
+	}
+	return value
+}
+
+// exactly reads a number without rounding, which would let 9007199254740993 pass for its
+// neighbour. It returns nil for one that would take too long to expand.
+func exactly(n json.Number) *big.Rat {
+	_, exponent, _ := strings.Cut(strings.ToLower(string(n)), "e")
+	if len(n) > 1000 || len(exponent) > 5 {
+		return nil
+	}
+	r, _ := new(big.Rat).SetString(string(n))
+	return r
+}

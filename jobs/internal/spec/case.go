@@ -1,0 +1,145 @@
+package spec
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/xrash/smetrics"
+)
+
+const maxIDBytes = 200
+
+// Case is one task, its starting workspace and what is expected.
+type Case struct {
+	ID             string
+	Task           string
+	Workspace      Tree
+	Hidden         Tree
+	Solution       Tree
+	SolutionOutput *string
+	Diff           string // a file of the suite
+	Expect         Expect
+	Tags           []string
+	Group          string
+
+	object object
+}
+
+func caseKeys() []string {
+	return []string{"id", "task", "workspace", "hidden", "solution", "solution_output", "diff", "expect", "tags", "group"}
+}
+
+func parseCase(o object) *Case {
+	c := &Case{object: o}
+	checkCaseKeys(o)
+	if !o.has("task") {
+		o.fail("", "the case has no task").Hintf(`add "task": "what the agent is to do"`)
+	}
+	o.text("task", &c.Task)
+	c.Workspace, c.Hidden, c.Solution = parseTree(o, "workspace"), parseTree(o, "hidden"), parseTree(o, "solution")
+	if output := ""; o.text("solution_output", &output) {
+		c.SolutionOutput = &output
+	}
+	if o.text("diff", &c.Diff) && !o.localPath("diff", &c.Diff) {
+		c.Diff = ""
+	}
+	c.Expect = parseExpect(o.child("expect"))
+	o.texts("tags", &c.Tags)
+	slices.Sort(c.Tags)
+	c.Tags = slices.Compact(c.Tags)
+	o.text("group", &c.Group)
+
+	if !o.text("id", &c.ID) {
+		c.ID = "case-" + Fingerprint(o.fields)[:12]
+	}
+	if c.ID == "" || len(c.ID) > maxIDBytes || strings.ContainsFunc(c.ID, unicode.IsControl) {
+		o.fail("id", "must be 1 to %d bytes without control characters", maxIDBytes).Hintf("change it, or leave it out to have one derived")
+	}
+	o.fields["id"] = Marshal(c.ID)
+	return c
+}
+
+func checkCaseKeys(o object) {
+	known := caseKeys()
+	for _, key := range o.keys() {
+		if slices.Contains(known, key) {
+			continue
+		}
+		if meant := o.nearMiss(key, known); meant != "" {
+			o.fail(key, "is not a known key").Among(meant, known)
+		} else if slices.Contains(expectKeys(), key) {
+			o.fail(key, "is checked only inside expect").Hintf(`write "expect": {%q: ...}`, key)
+		}
+	}
+}
+
+// nearMiss returns the known key that key is a slip for. Cases may carry keys of their own, such
+// as "test" or "idx", so this is stricter than a suggestion for a key that is surely wrong.
+func (o object) nearMiss(key string, known []string) string {
+	if slices.Contains(known, key) {
+		return ""
+	}
+	key = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")
+	for _, word := range known {
+		lower := strings.ToLower(word)
+		if len(key) > len(word)+2 {
+			continue
+		}
+		switch edits := smetrics.WagnerFischer(key, lower, 1, 1, 1); {
+		case edits == 0,
+			edits == 1 && len(word) >= 4,
+			edits == 2 && len(word) >= 4 && sameLetters(key, lower),
+			edits == 2 && len(word) >= 6 && key[:2] == lower[:2] && !o.has(word):
+			return word
+		}
+	}
+	return ""
+}
+
+func sameLetters(a, b string) bool {
+	return bytes.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
+}
+
+// JSON is the whole case on one line, with its id.
+func (c *Case) JSON() []byte { return Marshal(c.object.fields) }
+
+// RunnerJSON is the case without what would give the answer away.
+func (c *Case) RunnerJSON() []byte {
+	fields := maps.Clone(c.object.fields)
+	maps.DeleteFunc(fields, func(key string, _ json.RawMessage) bool {
+		return key == "expect" || key == "hidden" || strings.HasPrefix(key, "solution")
+	})
+	return Marshal(fields)
+}
+
+// Fingerprint identifies the case as written, whatever its layout and order of keys.
+func (c *Case) Fingerprint() string { return Fingerprint(c.object.fields) }
+
+// Marshal encodes a value that cannot fail to encode, on one line, leaving <, > and & readable.
+func Marshal(v any) []byte {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		panic(err)
+	}
+	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
+}
+
+// Fingerprint hashes values as JSON, with the keys of every object sorted.
+func Fingerprint(values ...any) string {
+	dec := json.NewDecoder(bytes.NewReader(Marshal(values)))
+	dec.UseNumber()
+	var sorted any
+	if err := dec.Decode(&sorted); err != nil {
+		panic(err)
+	}
+	sum := sha256.Sum256(Marshal(sorted))
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,228 @@
+package spec
+
+import (
+	"errors"
+	"io/fs"
+	"iter"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/glob"
+	"evalctl/jobs/suite/textfile"
+)
+
+// Check reads every case and returns all of the suite's problems at once. Until it finds one, it
+// hands each case to visit, and it ends early if that fails.
+func (s *Suite) Check(visit func(*Case) error) error {
+	k := s.NewChecker()
+	k.Problems = Problems{list: slices.Clone(s.problems.list), count: s.problems.count}
+	k.checkOwnDirs()
+	lines := map[string]int{}
+	before := k.count
+	for record := range k.Records() {
+		c, sound := k.Case(s.CasesPath(), record)
+		if sound {
+			k.checkComplete(c)
+		}
+		if first, taken := lines[c.Key()]; taken {
+			c.object.fail("id", "%q is taken by the case on line %d", c.ID, first).Hintf("give each case its own id; letter case alone is no difference")
+		} else if lines[c.Key()] = record.Line; len(lines) > MaxCases {
+			return TooManyCases(s.CasesPath())
+		}
+		if k.count == 0 {
+			if err := visit(c); err != nil {
+				return err
+			}
+		}
+	}
+	if len(lines) == 0 && k.count == before {
+		k.Add(diag.CaseInvalid.Errorf("the suite has no cases").At(s.CasesPath(), 0).
+			Hintf("add some with: evalctl case add, or: evalctl case import"))
+	}
+	k.CheckLeaks()
+	return k.Err()
+}
+
+// TooManyCases is the refusal of a file that goes past [MaxCases].
+func TooManyCases(file string) error {
+	return diag.CaseInvalid.Errorf("more than the limit of 1,000,000 cases").At(file, 0).Hintf("split the suite")
+}
+
+// CasesPath is the cases file.
+func (s *Suite) CasesPath() string { return s.path(s.CasesFile) }
+
+// Key is the id as compared with others, so that cases have their own directories on any file
+// system.
+func (c *Case) Key() string { return strings.ToLower(c.ID) }
+
+// Checker checks cases against a suite's files, reading each fixture once.
+type Checker struct {
+	Problems
+	suite *Suite
+	// reach maps a fixture to the real paths that it takes content from.
+	reach map[string][]string
+	// shown and secret hold the real paths that runners get, and must not get.
+	shown  map[string]func(secret string)
+	secret map[string]string
+}
+
+// NewChecker returns a Checker with no problems yet.
+func (s *Suite) NewChecker() *Checker {
+	k := &Checker{suite: s, reach: map[string][]string{}, shown: map[string]func(string){}, secret: map[string]string{}}
+	if path, err := s.files.real(s.CasesFile); err == nil {
+		k.secret[path] = "the cases file"
+	}
+	return k
+}
+
+// OpenCases opens the cases file.
+func (s *Suite) OpenCases() (*os.File, error) { return s.files.open(s.CasesFile) }
+
+// Records yields the readable records of the cases file. A missing file has none.
+func (k *Checker) Records() iter.Seq[textfile.Record] {
+	return func(yield func(textfile.Record) bool) {
+		f, err := k.suite.OpenCases()
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				k.AddText(diag.CaseInvalid, k.suite.CasesPath(), err)
+			}
+			return
+		}
+		defer f.Close()
+		for record, err := range textfile.Records(f, MaxCaseBytes) {
+			if err != nil {
+				k.AddText(diag.CaseInvalid, k.suite.CasesPath(), err)
+			} else if !yield(record) {
+				return
+			}
+		}
+	}
+}
+
+// Parse reads a case without looking at the files that it refers to.
+func Parse(file string, record textfile.Record, problems *Problems) *Case {
+	return parseCase((&source{file: file, record: record, code: diag.CaseInvalid, problems: problems}).root())
+}
+
+// Case reads a record of file and checks what it refers to, but not what a suite may still lack
+// while it is being written. It reports whether the case is sound.
+func (k *Checker) Case(file string, record textfile.Record) (*Case, bool) {
+	before := k.count
+	c := Parse(file, record, &k.Problems)
+	for _, dir := range c.Workspace.Dirs() {
+		k.show(c.object, "workspace", k.fixture(c.object, "workspace", dir, fs.ModeDir))
+	}
+	if c.Diff != "" {
+		k.show(c.object, "diff", k.fixture(c.object, "diff", c.Diff, 0))
+	}
+	k.hide(c.object, "hidden", c.Hidden)
+	k.hide(c.object, "solution", c.Solution)
+	return c, k.count == before
+}
+
+// fixture checks the directory or file name, once, and returns its reach.
+func (k *Checker) fixture(o object, key, name string, kind fs.FileMode) []string {
+	if reach, seen := k.reach[name+kind.String()]; seen {
+		return reach
+	}
+	var reach []string
+	err := k.suite.files.walk(name, func(e entry) error {
+		switch {
+		case e.name == name && e.kind != kind && kind == fs.ModeDir:
+			return errors.New(name + " is not a directory")
+		case e.name == name && e.kind != kind:
+			return errors.New(name + " is not a file")
+		case e.entered:
+			reach = append(reach, e.source)
+		}
+		return nil
+	})
+	for _, e := range diag.All(err) {
+		o.fail(key, "is unusable: %s", e.Message).Hintf("keep the real files under %s; paths are relative to it", k.suite.Dir)
+	}
+	k.reach[name+kind.String()] = reach
+	return reach
+}
+
+func (k *Checker) show(o object, key string, reach []string) {
+	// Only the place is kept, not the case: there may be a fixture for each of a million.
+	place := object{source: &source{file: o.file, record: textfile.Record{Line: o.record.Line}, code: o.code, problems: o.problems}}
+	for _, path := range reach {
+		if k.shown[path] == nil {
+			k.shown[path] = func(secret string) {
+				place.fail("", "%s would show the runner %s", key, secret).Hintf("move them into separate directories")
+			}
+		}
+	}
+}
+
+func (k *Checker) hide(o object, key string, tree Tree) {
+	for _, dir := range tree.Dirs() {
+		// What it links to may well be shared with the workspace.
+		if reach := k.fixture(o, key, dir, fs.ModeDir); len(reach) > 0 {
+			k.secret[reach[0]] = "the " + key + " directory " + dir
+		}
+	}
+}
+
+// CheckLeaks finds, among the cases read, a tree for the runner that overlaps one with answers.
+func (k *Checker) CheckLeaks() {
+	for _, path := range slices.Sorted(maps.Keys(k.secret)) {
+		for dir := path; dir != "/"; dir = filepath.Dir(dir) {
+			if complain := k.shown[dir]; complain != nil {
+				complain(k.secret[path])
+			}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(k.shown)) {
+		for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
+			if secret := k.secret[dir]; secret != "" {
+				k.shown[path]("part of " + secret)
+			}
+		}
+	}
+}
+
+// OwnDirs lists those of runner/ and scorer/ that the suite has.
+func (s *Suite) OwnDirs() []string {
+	return slices.DeleteFunc([]string{RunnerDir, ScorerDir}, func(name string) bool {
+		_, err := os.Lstat(s.path(name))
+		return err != nil
+	})
+}
+
+func (k *Checker) checkOwnDirs() {
+	o := object{source: &source{file: k.suite.Dir, code: diag.SchemaViolation, problems: &k.Problems}}
+	for _, name := range k.suite.OwnDirs() {
+		if reach := k.fixture(o, name, name, fs.ModeDir); name == RunnerDir {
+			k.show(o, name+"/", reach)
+		}
+	}
+}
+
+// checkComplete checks what depends on the suite's scorers.
+func (k *Checker) checkComplete(c *Case) {
+	scorers := k.suite.Scorers
+	if !slices.ContainsFunc(scorers, func(s Scorer) bool { return s.Name == Command }) {
+		for _, key := range c.Expect.others {
+			c.object.child("expect").fail(key, "is read by no scorer").Among(key, expectKeys())
+		}
+		if len(c.Expect.others) > 0 {
+			return
+		}
+	}
+	if !slices.ContainsFunc(scorers, func(s Scorer) bool { return s.Required && s.Applies(c) }) {
+		c.object.fail("", "no required scorer checks case %q, so it could never fail", c.ID).
+			Hintf("give it an expect key such as text_contains, or add a command scorer")
+	}
+	for _, g := range c.Expect.FilesForbidden {
+		if slices.ContainsFunc(k.suite.Ignore, func(ignored glob.Glob) bool { return ignored.Covers(g.String()) }) {
+			c.object.child("expect").fail("files_forbidden", "has %q, but the suite ignores changes there", g).
+				Hintf(`set "ignore" in suite.json to a list without it`)
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package spec
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"evalctl/jobs/internal/glob"
+)
+
+// Expect is what a case expects, ready for the built-in scorers.
+type Expect struct {
+	Exact          string
+	Contains       []string
+	NotContains    []string
+	Regex          []*regexp.Regexp
+	Schema         *jsonschema.Resolved
+	Threshold      Threshold
+	FilesExist     []string
+	ExitCode       *int
+	FilesChanged   []glob.Glob
+	FilesForbidden []glob.Glob
+
+	fields map[string]json.RawMessage
+	// others are the keys that only a command scorer can read.
+	others []string
+}
+
+// Threshold bounds a number in the output.
+type Threshold struct {
+	Path     string // dotted; empty is the whole output
+	GTE, LTE json.Number
+}
+
+func expectKeys() []string {
+	var keys []string
+	for _, b := range builtIns() {
+		keys = append(keys, b.keys...)
+	}
+	return keys
+}
+
+func parseExpect(o object) Expect {
+	e := Expect{fields: o.fields}
+	known := expectKeys()
+	for _, key := range o.keys() {
+		switch meant := o.nearMiss(key, known); {
+		case slices.Contains(known, key):
+		case meant != "":
+			o.fail(key, "is not a known key").Among(meant, known)
+		default:
+			e.others = append(e.others, key)
+		}
+	}
+	o.text("exact", &e.Exact)
+	e.Contains = o.demands("text_contains")
+	e.NotContains = o.demands("text_not_contains")
+	e.Regex = o.compilePatterns("text_regex", o.demands("text_regex"))
+	e.FilesChanged = o.compileGlobs("files_changed", o.demands("files_changed"))
+	e.FilesForbidden = o.compileGlobs("files_forbidden", o.demands("files_forbidden"))
+	e.FilesExist = o.demands("files_exist")
+	for i := range e.FilesExist {
+		o.localPath("files_exist", &e.FilesExist[i])
+	}
+	if read(o, "exit_code", &e.ExitCode, "a whole number") && (*e.ExitCode < 0 || *e.ExitCode > 255) {
+		o.fail("exit_code", "must be from 0 to 255")
+	}
+	if o.has("numeric_threshold") {
+		e.Threshold = parseThreshold(o.child("numeric_threshold"))
+	}
+	if o.has("json_schema") {
+		e.Schema = parseSchema(o)
+	}
+	return e
+}
+
+// demands reads a list of things to check. An empty list checks nothing, so it counts as absent.
+func (o object) demands(key string) []string {
+	var list []string
+	if o.texts(key, &list) && len(list) == 0 {
+		delete(o.fields, key)
+	}
+	if slices.Contains(list, "") {
+		o.fail(key, "holds an empty string, which checks nothing").Hintf("remove it")
+		return nil
+	}
+	return list
+}
+
+func parseThreshold(o object) Threshold {
+	var t Threshold
+	o.only("path", "gte", "lte")
+	o.text("path", &t.Path)
+	read(o, "gte", &t.GTE, "a number")
+	read(o, "lte", &t.LTE, "a number")
+	if o.fields != nil && !o.has("gte") && !o.has("lte") {
+		o.fail("", "has no bound").Hintf("give gte, lte or both")
+	}
+	low, lowErr := t.GTE.Float64()
+	high, highErr := t.LTE.Float64()
+	if lowErr == nil && highErr == nil && low > high {
+		o.fail("", "can never be met: gte is above lte").Hintf("swap the two")
+	}
+	return t
+}
+
+func parseSchema(o object) *jsonschema.Resolved {
+	var schema jsonschema.Schema
+	var resolved *jsonschema.Resolved
+	err := json.Unmarshal(o.fields["json_schema"], &schema)
+	if err == nil {
+		// Without a loader, a reference to another document is an error and not a request.
+		resolved, err = schema.Resolve(nil)
+	}
+	if err != nil {
+		o.fail("json_schema", "is not a usable schema: %v", err).Hintf("use JSON Schema 2020-12 or draft-07, with no outside $ref")
+		return nil
+	}
+	if !slices.Contains(schemaDialects(), schema.Schema) {
+		o.fail("json_schema", "has an unsupported $schema %q", schema.Schema).Hintf("use JSON Schema 2020-12 or draft-07, or leave $schema out")
+	}
+	// Validators skip keywords that they do not know, so a slip would quietly check nothing.
+	keywords := []string{"type", "required", "properties", "items", "enum", "const", "pattern", "minimum", "maximum", "additionalProperties"}
+	for key := range schema.Extra {
+		if meant := o.nearMiss(key, keywords); meant != "" {
+			o.fail("json_schema", "has an unknown keyword %q", key).Among(meant, keywords)
+		}
+	}
+	return resolved
+}
+
+func schemaDialects() []string {
+	return []string{"", "https://json-schema.org/draft/2020-12/schema", "http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft-07/schema#"}
+}

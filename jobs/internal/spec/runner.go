@@ -1,0 +1,167 @@
+package spec
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+)
+
+// The runners that every suite has.
+const (
+	Oracle = "@oracle" // lays the case's solution
+	Noop   = "@noop"   // does nothing
+)
+
+const (
+	defaultOutputBytes = 5 << 20
+	maxOutputBytes     = 128 << 20
+	// MaxTimeoutSeconds is a year, well inside what a time.Duration holds.
+	MaxTimeoutSeconds = 365 * 24 * 3600
+)
+
+func defaultRunner() artifacts.Runner {
+	return artifacts.Runner{
+		TimeoutSeconds: 300,
+		MaxOutputBytes: defaultOutputBytes,
+		OKExitCodes:    []int{0},
+		EnvAllowlist:   []string{"PATH", "HOME", "LANG", "TMPDIR"},
+	}
+}
+
+// parseRunner lays the keys of o over r.
+func parseRunner(o object, r artifacts.Runner) artifacts.Runner {
+	o.only("argv", "command", "shell", "cwd", "stdin", "timeout_seconds", "max_output_bytes", "ok_exit_codes",
+		"env", "env_allowlist", "env_required", "redact_env_values", "redact_patterns")
+	if argv, command := o.command(r.Shell); argv != nil || command != "" {
+		r.Argv, r.Command, r.Shell = argv, command, command != ""
+	}
+	o.text("cwd", &r.Cwd)
+	o.choice("stdin", &r.Stdin, "task", "none")
+	positive(o, "timeout_seconds", &r.TimeoutSeconds, MaxTimeoutSeconds)
+	positive(o, "max_output_bytes", &r.MaxOutputBytes, maxOutputBytes)
+	if read(o, "ok_exit_codes", &r.OKExitCodes, "a list of exit codes") && len(r.OKExitCodes) == 0 {
+		o.fail("ok_exit_codes", "is empty, so every trial would be an error")
+	}
+	r.Env = parseEnv(o.child("env"), r.Env)
+	o.variables("env_allowlist", &r.EnvAllowlist)
+	o.variables("env_required", &r.EnvRequired)
+	o.variables("redact_env_values", &r.RedactEnvValues)
+	if o.texts("redact_patterns", &r.RedactPatterns) {
+		o.compilePatterns("redact_patterns", r.RedactPatterns)
+	}
+	return r
+}
+
+// command reads argv, or command with shell.
+func (o object) command(shell bool) (argv []string, command string) {
+	if raw := o.fields["argv"]; raw != nil && raw[0] != '[' {
+		o.fail("argv", "must be a list of strings").Hintf(`write ["program", "argument"], or use "command" with "shell": true`)
+		return nil, ""
+	}
+	o.texts("argv", &argv)
+	o.text("command", &command)
+	shellGiven := o.flag("shell", &shell)
+	switch {
+	case len(argv) > 0 && command != "":
+		o.fail("command", "cannot be used together with argv").Hintf("keep one of the two")
+	case command != "" && !shell:
+		o.fail("command", `needs "shell": true`).Hintf(`add "shell": true, or use argv`)
+	case len(argv) > 0 && shellGiven && shell:
+		o.fail("shell", "goes with command, not argv").Hintf("remove shell, or use command")
+	case len(argv) == 0:
+		argv = nil
+	}
+	return argv, command
+}
+
+func parseEnv(o object, base map[string]string) map[string]string {
+	env := map[string]string{}
+	maps.Copy(env, base)
+	for _, name := range o.keys() {
+		var value string
+		if !isVariable(name) {
+			o.fail(name, "is not the name of a variable")
+		} else if o.text(name, &value) {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+func (o object) variables(key string, into *[]string) {
+	if !o.texts(key, into) {
+		return
+	}
+	for _, name := range *into {
+		if !isVariable(name) {
+			o.fail(key, "holds %q, which is not the name of a variable", name).Hintf("list each variable by its whole name")
+		}
+	}
+}
+
+func isVariable(name string) bool { return name != "" && !strings.ContainsAny(name, "=*$ ,\x00") }
+
+// CompilePattern compiles a suite's regular expression: RE2, with ^ and $ matching at each line.
+func CompilePattern(pattern string) (*regexp.Regexp, error) { return regexp.Compile("(?m)" + pattern) }
+
+func (o object) compilePatterns(key string, patterns []string) []*regexp.Regexp {
+	var compiled []*regexp.Regexp
+	for _, pattern := range patterns {
+		re, err := CompilePattern(pattern)
+		if err != nil {
+			reason := strings.NewReplacer("error parsing regexp: ", "", "(?m)", "").Replace(err.Error())
+			o.fail(key, "has a pattern that is not valid RE2, `%s`: %s", pattern, reason).
+				Hintf("RE2 has no look-ahead, look-behind or back-references; use several patterns, text_not_contains or a command scorer")
+			continue
+		}
+		compiled = append(compiled, re)
+	}
+	return compiled
+}
+
+// RunnerNames lists the keys of runners.
+func (s *Suite) RunnerNames() []string { return slices.Sorted(maps.Keys(s.runners)) }
+
+// HasRunner reports whether the suite has a command to run without being given one.
+func (s *Suite) HasRunner() bool { return s.runner.Argv != nil || s.runner.Command != "" }
+
+// Runner is the runner that p asks for.
+func (s *Suite) Runner(p artifacts.Parameters) (artifacts.Runner, error) {
+	r, named := s.runners[p.Runner]
+	builtIn := p.Runner == Oracle || p.Runner == Noop
+	switch {
+	case builtIn && p.RunnerArgv != nil:
+		return r, diag.Usage.Errorf("%s executes nothing, so it takes no command", p.Runner).Hintf("drop --runner or --runner-argv")
+	case builtIn || p.Runner == "":
+		r = s.runner
+	case !named:
+		return r, diag.Usage.Errorf("suite %s has no runner %q", s.Name, p.Runner).Among(p.Runner, append(s.RunnerNames(), Oracle, Noop))
+	}
+	r.Name = p.Runner
+	if p.TimeoutSeconds > 0 {
+		r.TimeoutSeconds = p.TimeoutSeconds
+	}
+	if builtIn || p.RunnerArgv != nil {
+		r.Argv, r.Command, r.Shell = p.RunnerArgv, "", false
+	}
+	if builtIn {
+		// The agent's keys are no condition for checking a suite, but its scorers may use them.
+		r.EnvAllowlist, r.EnvRequired = slices.Concat(r.EnvAllowlist, r.EnvRequired), nil
+	} else if r.Argv == nil && r.Command == "" {
+		return r, s.noRunner()
+	}
+	return r, nil
+}
+
+func (s *Suite) noRunner() error {
+	err := diag.SchemaViolation.Errorf("the runner has neither argv nor command").At(s.path(SuiteFile), 0)
+	if names, _ := json.Marshal(s.RunnerNames()); len(s.runners) > 0 {
+		return err.Hintf("pick one of %s with --runner, or give --runner-argv", names)
+	}
+	return err.Hintf(`add "runner": {"argv": [...]}, or give --runner-argv`)
+}

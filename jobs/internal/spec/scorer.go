@@ -1,0 +1,136 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+)
+
+// The scorers.
+const (
+	Exact            = "exact"
+	Contains         = "contains"
+	NotContains      = "not-contains"
+	Regex            = "regex"
+	JSONSchema       = "json-schema"
+	NumericThreshold = "numeric-threshold"
+	FileExists       = "file-exists"
+	ExitCode         = "exit-code"
+	WorkspaceDiff    = "workspace-diff"
+	Command          = "command"
+)
+
+// The ways in which a command scorer gives its verdict.
+const (
+	VerdictJSON     = "json"
+	VerdictExitCode = "exit-code"
+)
+
+// builtIn ties a built-in scorer to the keys of expect that make it apply.
+type builtIn struct {
+	name string
+	keys []string
+}
+
+func builtIns() []builtIn {
+	return []builtIn{
+		{Exact, []string{"exact"}},
+		{Contains, []string{"text_contains"}},
+		{NotContains, []string{"text_not_contains"}},
+		{Regex, []string{"text_regex"}},
+		{JSONSchema, []string{"json_schema"}},
+		{NumericThreshold, []string{"numeric_threshold"}},
+		{FileExists, []string{"files_exist"}},
+		{ExitCode, []string{"exit_code"}},
+		{WorkspaceDiff, []string{"files_changed", "files_forbidden"}},
+	}
+}
+
+// ScorerNames lists the ten scorers.
+func ScorerNames() []string {
+	var names []string
+	for _, b := range builtIns() {
+		names = append(names, b.name)
+	}
+	return append(names, Command)
+}
+
+// Scorer is an entry of scorers, with its defaults filled in.
+type Scorer struct {
+	Name     string
+	ID       string
+	Required bool
+	Trim     bool
+
+	Argv           []string
+	Command        string
+	TimeoutSeconds float64
+	MaxOutputBytes int
+	Verdict        string
+
+	// Keys are the keys of expect that a built-in reads.
+	Keys []string
+}
+
+// parseScorers returns every built-in, listed or not, and then the command scorers.
+func parseScorers(listed []object) []Scorer {
+	var scorers []Scorer
+	for _, b := range builtIns() {
+		scorers = append(scorers, Scorer{Name: b.name, ID: b.name, Required: true, Keys: b.keys})
+	}
+	seen := map[string]bool{}
+	for _, o := range listed {
+		var name string
+		if o.choice("name", &name, ScorerNames()...); !o.has("name") {
+			o.fail("", "has no name").Among("", ScorerNames())
+		}
+		i := slices.IndexFunc(scorers, func(s Scorer) bool { return s.Name == name })
+		switch {
+		case name == Command:
+			scorers = append(scorers, parseCommandScorer(o, scorers))
+		case seen[name] && i >= 0:
+			o.fail("name", "lists %s a second time", name).Hintf("keep one entry")
+		case i >= 0:
+			scorers[i] = parseBuiltIn(o, scorers[i])
+		}
+		seen[name] = true
+	}
+	return scorers
+}
+
+func parseBuiltIn(o object, s Scorer) Scorer {
+	if s.Name == Exact {
+		o.only("name", "required", "trim")
+	} else {
+		o.only("name", "required")
+	}
+	o.flag("required", &s.Required)
+	o.flag("trim", &s.Trim)
+	return s
+}
+
+func parseCommandScorer(o object, others []Scorer) Scorer {
+	o.only("name", "id", "required", "argv", "command", "shell", "timeout_seconds", "max_output_bytes", "verdict")
+	s := Scorer{Name: Command, Required: true, TimeoutSeconds: 30, MaxOutputBytes: defaultOutputBytes, Verdict: VerdictJSON}
+	if o.text("id", &s.ID) {
+		o.plain("id", s.ID)
+	} else {
+		o.fail("", "is a command scorer without an id").Hintf(`give it one, such as "id": "tests"`)
+	}
+	if s.ID != "" && slices.ContainsFunc(others, func(t Scorer) bool { return strings.EqualFold(t.ID, s.ID) }) {
+		o.fail("id", "%q belongs to another scorer", s.ID).Hintf("choose another id")
+	}
+	before := o.problems.count
+	if s.Argv, s.Command = o.command(false); s.Argv == nil && s.Command == "" && o.problems.count == before {
+		o.fail("", "has neither argv nor command").Hintf("say what the scorer executes")
+	}
+	o.flag("required", &s.Required)
+	positive(o, "timeout_seconds", &s.TimeoutSeconds, MaxTimeoutSeconds)
+	positive(o, "max_output_bytes", &s.MaxOutputBytes, maxOutputBytes)
+	o.choice("verdict", &s.Verdict, VerdictJSON, VerdictExitCode)
+	return s
+}
+
+// Applies reports whether the scorer judges c.
+func (s Scorer) Applies(c *Case) bool {
+	return s.Name == Command || slices.ContainsFunc(s.Keys, func(key string) bool { return c.Expect.fields[key] != nil })
+}

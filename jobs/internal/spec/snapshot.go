@@ -1,0 +1,143 @@
+package spec
+
+import (
+	"bufio"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/suite/textfile"
+)
+
+// Snapshot is the suite that a run stored. It is safe for concurrent use.
+type Snapshot struct {
+	*Suite
+	Dirs []string // see [Suite.OwnDirs]
+
+	cases *os.File
+	// starts holds where each case's line starts, and the file's end: all that is kept of them.
+	starts  []int64
+	digests *digests
+}
+
+// VerifySnapshot refuses a run whose snapshot is not the one that was acknowledged.
+func VerifySnapshot(run *artifacts.Run) error {
+	tree, err := artifacts.DigestTree(run.SnapshotDir())
+	if os.IsPermission(err) {
+		return err
+	}
+	if err != nil || tree.Full != run.Info.Suite.Digest {
+		return diag.SuiteChanged.Errorf("%s is not the snapshot that was acknowledged", run.SnapshotDir()).
+			Hintf("start a new run from the suite")
+	}
+	return nil
+}
+
+// OpenSnapshot opens a run's snapshot, which the caller has verified.
+func OpenSnapshot(run *artifacts.Run) (*Snapshot, error) {
+	dir, err := filepath.Abs(run.SnapshotDir())
+	if err != nil {
+		return nil, err
+	}
+	suite, err := Load(dir)
+	if err == nil {
+		err = suite.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{Suite: suite, Dirs: suite.OwnDirs(), starts: []int64{0}, digests: newDigests(dir)}
+	if s.cases, err = suite.OpenCases(); err != nil {
+		return nil, err
+	}
+	lines := bufio.NewScanner(s.cases)
+	// Escaping may have doubled a case's size.
+	lines.Buffer(nil, 3*MaxCaseBytes)
+	for lines.Scan() {
+		s.starts = append(s.starts, s.starts[len(s.starts)-1]+int64(len(lines.Bytes()))+1)
+	}
+	if err = lines.Err(); err == nil && len(s.starts)-1 != run.Info.CaseCount {
+		err = diag.RunCorrupt.Errorf("%s does not hold the run's cases", suite.CasesPath()).Hintf("start a new run from the suite")
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close releases the cases file.
+func (s *Snapshot) Close() { s.cases.Close() }
+
+// Case reads case i, counted from 0 in the order of the run's index.
+func (s *Snapshot) Case(i int) (*Case, error) {
+	line := make([]byte, s.starts[i+1]-s.starts[i]-1)
+	if _, err := s.cases.ReadAt(line, s.starts[i]); err != nil {
+		return nil, err
+	}
+	if !json.Valid(line) || line[0] != '{' {
+		return nil, diag.SuiteChanged.Errorf("%s changed during the run", s.CasesPath()).Hintf("start a new run from the suite")
+	}
+	var problems Problems
+	c := Parse(s.CasesPath(), textfile.Record{JSON: line, Line: i + 1}, &problems)
+	return c, problems.Err()
+}
+
+// InputDigest covers what the runner starts from.
+func (s *Snapshot) InputDigest(c *Case) (string, error) {
+	return s.digests.over(c.inputRefs(), c.Task, c.object.fields["workspace"])
+}
+
+// ScorerDigest covers all that the suite contributes to a scorer's verdict on c.
+func (s *Snapshot) ScorerDigest(scorer Scorer, c *Case) (string, error) {
+	scorer.Required = false // it weighs the verdict, and does not alter it
+	values := []any{scorer}
+	if scorer.Name == Command {
+		fields := map[string]json.RawMessage{}
+		for key, value := range c.object.fields {
+			if key != "tags" && key != "group" {
+				fields[key] = value
+			}
+		}
+		return s.digests.over(slices.Concat(c.Hidden.Dirs(), s.Dirs), scorer, fields)
+	}
+	for _, key := range scorer.Keys {
+		values = append(values, c.Expect.fields[key])
+	}
+	if scorer.Name == WorkspaceDiff {
+		for _, g := range s.Ignore {
+			values = append(values, g.String())
+		}
+	}
+	return Fingerprint(values...), nil
+}
+
+// digests hashes a snapshot's fixtures, each once.
+type digests struct {
+	dir   string
+	mu    sync.Mutex
+	known map[string]string
+}
+
+func newDigests(dir string) *digests { return &digests{dir: dir, known: map[string]string{}} }
+
+// over fingerprints the values together with the content of the named fixtures.
+func (d *digests) over(names []string, values ...any) (string, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, name := range names {
+		if d.known[name] == "" {
+			tree, err := artifacts.DigestTree(filepath.Join(d.dir, name))
+			if err != nil {
+				return "", err
+			}
+			d.known[name] = tree.Full
+		}
+		values = append(values, d.known[name])
+	}
+	return Fingerprint(values...), nil
+}

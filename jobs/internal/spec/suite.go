@@ -1,0 +1,167 @@
+// Package spec reads and checks suites, and makes and reads their snapshots.
+package spec
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/glob"
+	"evalctl/jobs/suite/textfile"
+)
+
+// The fixed names in a suite's directory.
+const (
+	SuiteFile = "suite.json"
+	RunnerDir = "runner"
+	ScorerDir = "scorer"
+)
+
+// The limits on a suite.
+const (
+	maxSuiteBytes = 4 << 20
+	MaxCaseBytes  = 16 << 20
+	MaxCases      = 1_000_000
+	MaxName       = 128
+)
+
+// Suite is a suite.json.
+type Suite struct {
+	Dir       string // as the user gave it
+	Name      string
+	CasesFile string // relative to Dir
+	Scorers   []Scorer
+	Ignore    []glob.Glob
+	// JSON is the file's one object, compact.
+	JSON []byte
+
+	runner  artifacts.Runner
+	runners map[string]artifacts.Runner
+	files   *files
+	stored  []byte // the file as it was read
+	// problems are those of suite.json that leave the cases readable.
+	problems Problems
+}
+
+// Load reads the suite.json in dir. It fails only if the cases cannot be found from it; other
+// faults are left for [Suite.Err] and [Suite.Check], to be told together.
+func Load(dir string) (*Suite, error) {
+	s := &Suite{Dir: dir, CasesFile: "cases.jsonl"}
+	if _, err := os.Lstat(s.path(SuiteFile)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, diag.SuiteNotFound.Errorf("no %s in %s", SuiteFile, dir).
+			Hintf("make a suite with: evalctl suite add NAME")
+	}
+	var err error
+	if s.files, err = newFiles(dir); err != nil {
+		return nil, err
+	}
+	record, err := s.readRecord()
+	if err != nil {
+		s.problems.AddText(diag.SchemaViolation, s.path(SuiteFile), err)
+		return nil, s.Err()
+	}
+	s.JSON = record.JSON
+	src := &source{file: s.path(SuiteFile), record: record, code: diag.SchemaViolation, problems: &s.problems}
+	if !s.parse(src.root()) {
+		return nil, s.Err()
+	}
+	return s, nil
+}
+
+// Err is what is wrong with suite.json itself.
+func (s *Suite) Err() error { return s.problems.Err() }
+
+func (s *Suite) path(name string) string { return filepath.Join(s.Dir, name) }
+
+func (s *Suite) readRecord() (record textfile.Record, err error) {
+	f, err := s.files.open(SuiteFile)
+	if err != nil {
+		return record, err
+	}
+	defer f.Close()
+	if s.stored, err = io.ReadAll(io.LimitReader(f, maxSuiteBytes+1)); err != nil {
+		return record, err
+	}
+	if len(s.stored) > maxSuiteBytes {
+		return record, &textfile.Error{Cause: "the file is over the limit of 4 MiB", Hint: "move large content into the cases or into files"}
+	}
+	for r, err := range textfile.Records(bytes.NewReader(s.stored), maxSuiteBytes) {
+		if err != nil {
+			return record, err
+		}
+		if record.JSON != nil {
+			return record, &textfile.Error{Line: r.Line, Cause: "a second object follows the first", Hint: "keep one object in the file"}
+		}
+		record = r
+	}
+	if record.JSON == nil {
+		return record, &textfile.Error{Cause: "the file is empty", Hint: "see: evalctl schema suite"}
+	}
+	return record, nil
+}
+
+// parse reports whether the cases file is named soundly.
+func (s *Suite) parse(o object) bool {
+	// The Python tool's acknowledgment is accepted and ignored: a suite's author cannot give one.
+	delete(o.fields, "acknowledged_unsandboxed_runner")
+	o.only("name", "description", "$schema", "cases", "runner", "runners", "scorers", "ignore")
+
+	s.Name = filepath.Base(s.files.root)
+	if o.text("name", &s.Name) {
+		o.plain("name", s.Name)
+	}
+	s.runner = parseRunner(o.child("runner"), defaultRunner())
+	s.runners = map[string]artifacts.Runner{}
+	named := o.child("runners")
+	for _, name := range named.keys() {
+		named.plain(name, name)
+		s.runners[name] = parseRunner(named.child(name), s.runner)
+	}
+	s.Scorers = parseScorers(o.children("scorers"))
+
+	ignore := []string{".git"}
+	o.texts("ignore", &ignore)
+	s.Ignore = o.compileGlobs("ignore", ignore)
+
+	if o.has("cases") && !o.text("cases", &s.CasesFile) {
+		return false
+	}
+	return o.localPath("cases", &s.CasesFile)
+}
+
+func (o object) plain(key, name string) {
+	if err := CheckName("", name); err != nil {
+		o.fail(key, "is not a plain name: %q", name).Hint = err.Hint
+	}
+}
+
+// CheckName refuses a name that is not plain. What says what it is the name of.
+func CheckName(what, name string) *diag.Error {
+	if artifacts.IsPlain(name) && len(name) <= MaxName {
+		return nil
+	}
+	return diag.Usage.Errorf("%s %q is not a plain name", what, name).
+		Hintf("use up to %d letters, digits, '.', '_' and '-', starting with a letter or digit", MaxName)
+}
+
+func (o object) compileGlobs(key string, patterns []string) []glob.Glob {
+	var globs []glob.Glob
+	for _, pattern := range patterns {
+		g, err := glob.Compile(pattern)
+		switch {
+		case err != nil:
+			o.fail(key, "has a bad glob %q: %v", pattern, err)
+		case leadsOut(pattern):
+			o.fail(key, "has a glob that can match nothing: %q", pattern).Hintf("globs are relative to the workspace, without '..'")
+		default:
+			globs = append(globs, g)
+		}
+	}
+	return globs
+}

@@ -1,0 +1,115 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/score"
+	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/workspace"
+)
+
+// attempt is one execution of one case, in a directory of its own.
+type attempt struct {
+	*Executor
+	slot   *Slot
+	c      *spec.Case
+	key    Key
+	writer *artifacts.TrialWriter
+
+	scratch   string
+	workspace *workspace.Workspace
+	evidence  score.Evidence
+	execution artifacts.Execution
+	verdict   artifacts.Verdict
+	// known holds, by scorer id, the scores that a rescoring has settled without the scorer.
+	known map[string]artifacts.Score
+}
+
+func (a *attempt) execute(ctx context.Context) (*artifacts.Trial, error) {
+	scratch, lock, err := atomicfile.Perm{}.LockedDir(a.slot.WorkDir, ScratchPrefix)
+	if err != nil {
+		return nil, fmt.Errorf("making scratch space: %w", err)
+	}
+	a.scratch = scratch
+	defer lock.Unlock()
+	defer func() { _ = atomicfile.RemoveAll(scratch) }() // what resists is left to the next sweep
+
+	if a.workspace, err = workspace.Create(filepath.Join(scratch, "workspace"), a.c.Workspace.Under(a.snapshot.Dir)); err != nil {
+		return nil, fmt.Errorf("making the workspace: %w", err)
+	}
+	a.evidence.Exists, a.evidence.Redactor = a.workspace.Exists, a.env.redactor
+	if a.saved != nil {
+		err = a.restore()
+	} else {
+		err = a.act(ctx)
+	}
+	if err == nil && a.verdict.ErrorCode == "" {
+		err = a.judge(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.finish()
+}
+
+// judge runs the scorers. The built-ins go first, so that hidden files cannot satisfy them.
+func (a *attempt) judge(ctx context.Context) error {
+	laid := false
+	for _, scorer := range a.snapshot.Scorers {
+		result, known := a.known[scorer.ID]
+		switch {
+		case !scorer.Applies(a.c):
+			continue
+		case known:
+		case scorer.Name != spec.Command:
+			result = score.BuiltIn(scorer, a.c.Expect, a.evidence)
+		default:
+			var err error
+			if !laid {
+				laid, err = true, a.workspace.Overlay(a.c.Hidden.Under(a.snapshot.Dir))
+			}
+			if err == nil {
+				result, err = a.runScorer(ctx, scorer)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		a.verdict.Scores = append(a.verdict.Scores, result)
+	}
+	return nil
+}
+
+func (a *attempt) failRunner(code diag.Code, why string) {
+	why = a.env.redactor.String(why)
+	a.execution.ErrorCode, a.execution.Error = &code, why
+	a.verdict.ErrorCode, a.verdict.Error = code, why
+}
+
+func (a *attempt) warn(warnings ...diag.Warning) {
+	a.verdict.Warnings = append(a.verdict.Warnings, warnings...)
+}
+
+func (a *attempt) finish() (*artifacts.Trial, error) {
+	v := a.verdict
+	v.CaseID, v.Repeat, v.Attempt, v.Status = a.c.ID, a.key.Repeat, a.key.Attempt, artifacts.Error
+	if v.ErrorCode == "" {
+		var broken *artifacts.Score
+		if v.Status, broken = score.Status(v.Scores); broken != nil {
+			v.ErrorCode, v.Error = broken.ErrorCode, fmt.Sprintf("scorer %s gave no verdict", broken.ID)
+		}
+	}
+	if v.Scores == nil {
+		v.Scores = []artifacts.Score{}
+	}
+	v.OK = v.Status == artifacts.Pass
+	if err := a.writer.Add(artifacts.InputFile, append(score.RedactJSON(a.c.JSON(), a.env.redactor), '\n')); err != nil {
+		return nil, err
+	}
+	return a.writer.Finish(a.execution, v)
+}
