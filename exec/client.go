@@ -70,8 +70,10 @@ func startSupervisor(control, replies *os.File) (*os.Process, error) {
 	defer null.Close()
 	return os.StartProcess(self, []string{supervisorName}, &os.ProcAttr{
 		Dir: "/",
+		// The second P stays idle. Without it the runtime takes the only one
+		// away during every poll, which nearly doubles the context switches.
 		// A low GOGC keeps the heap small, and with it the floor of PeakMemory.
-		Env:   []string{"GOMAXPROCS=1", "GOGC=25"},
+		Env:   []string{"GOMAXPROCS=2", "GOGC=25"},
 		Files: []*os.File{null, null, null, controlFD: control, replyFD: replies},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})

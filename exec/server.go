@@ -109,7 +109,9 @@ func (s *server) serve() {
 // signal came. The request then stays unread, for another supervisor to run.
 func (s *server) awaitRequest() bool {
 	fds := [...]unix.PollFd{readable(controlFD), readable(s.signals)}
-	for !poll(fds[:], forever) {
+	for {
+		if poll(fds[:], forever) {
+			return fds[1].Revents == 0
+		}
 	}
-	return fds[1].Revents == 0
 }

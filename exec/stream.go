@@ -34,7 +34,9 @@ func (s *stream) read(scratch []byte) bool {
 
 // finish takes what is left in the pipe and closes it.
 func (s *stream) finish(scratch []byte) Output {
-	for limit := s.size + maxDrain; s.read(scratch) && s.size < limit; {
+	limit := s.size + maxDrain
+	for more := true; more && s.size < limit; {
+		more = s.read(scratch)
 	}
 	s.close()
 	return s.output()
