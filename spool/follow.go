@@ -56,9 +56,8 @@ func (w *Watcher) prepare() error {
 // follow keeps the index current until quit is closed.
 func (w *Watcher) follow(quit <-chan struct{}) {
 	var events <-chan fsnotify.Event
-	var failures <-chan error
 	if w.events != nil {
-		events, failures = w.events.Events, w.events.Errors
+		events = w.events.Events
 	}
 	tick := time.NewTimer(pollPeriod)
 	defer tick.Stop()
@@ -70,8 +69,8 @@ func (w *Watcher) follow(quit <-chan struct{}) {
 			if w.handle(event) {
 				tick.Reset(w.check())
 			}
-		case <-failures:
-			_ = w.Rescan() // events were lost; Take reports a directory that cannot be read
+		case <-w.lost:
+			_ = w.Rescan() // Take reports a directory that cannot be read
 		case <-w.alarm.C:
 			w.mu.Lock()
 			w.advance()
@@ -79,6 +78,14 @@ func (w *Watcher) follow(quit <-chan struct{}) {
 		case <-tick.C:
 			tick.Reset(w.check())
 		}
+	}
+}
+
+// drainErrors runs until the events are closed. It cannot be part of follow: fsnotify sends some
+// errors while holding the lock that follow needs to renew a watch.
+func (w *Watcher) drainErrors() {
+	for range w.events.Errors {
+		nudge(w.lost)
 	}
 }
 

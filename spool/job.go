@@ -114,13 +114,27 @@ func (j *Job) rename(to State, reason []byte) (path string, err error) {
 	if !to.final() {
 		return path, supplant(j.path, path)
 	}
-	if info, err := os.Lstat(path); err == nil && info.IsDir() {
-		// No file can be renamed over a directory, so that takes another name.
-		if _, err := s.bury(path, readReason(path)); err != nil {
-			return "", err
-		}
+	if err := j.makeWay(path); err != nil {
+		return "", err
 	}
 	return path, s.withReason(to, path, reason, func() error { return os.Rename(j.path, path) })
+}
+
+// makeWay clears path of the two things that a rename does not replace: a directory, and another
+// link to the job's own file.
+func (j *Job) makeWay(path string) error {
+	there, err := os.Lstat(path)
+	if err != nil {
+		return nil
+	}
+	if there.IsDir() {
+		_, err := j.spool.bury(path, readReason(path))
+		return err
+	}
+	if here, err := os.Lstat(j.path); err == nil && os.SameFile(here, there) {
+		return os.Remove(path)
+	}
+	return nil
 }
 
 // Replace gives the job a new payload that survives a power cut. Readers see the old one or the

@@ -28,6 +28,7 @@ type Watcher struct {
 	queues   []string
 	rejected func(name, why string)
 	events   *fsnotify.Watcher // nil where there are none to be had
+	lost     chan struct{}     // receives when events were lost
 	changed  chan struct{}
 	alarm    *time.Timer // rings when the first sleeping item wakes
 	stop     func() error
@@ -56,10 +57,14 @@ func (s *Spool) watch(queues []string, rejected func(name, why string), events *
 		queues:   slices.Compact(slices.Sorted(slices.Values(queues))),
 		rejected: rejected,
 		events:   events,
+		lost:     make(chan struct{}, 1),
 		changed:  make(chan struct{}, 1),
 		alarm:    time.NewTimer(maxRetry),
 		index:    newIndex(),
 		skipped:  map[string]fs.FileInfo{},
+	}
+	if events != nil {
+		go w.drainErrors()
 	}
 	if err := w.prepare(); err != nil {
 		return nil, errors.Join(err, w.closeEvents())
@@ -215,9 +220,11 @@ func (w *Watcher) advance() {
 	}
 }
 
-func (w *Watcher) signal() {
+func (w *Watcher) signal() { nudge(w.changed) }
+
+func nudge(c chan<- struct{}) {
 	select {
-	case w.changed <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
