@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/trial"
+)
+
+// ledger knows which of a run's trials are still to do, and what the others cost. Trials are
+// numbered so that every case is tried once before any is repeated.
+type ledger struct {
+	cases  int
+	done   []bool // as found when the run was opened
+	cursor int
+	// attempts holds, for unfinished trials, how many attempts had errored by then.
+	attempts map[int]int
+	again    []postponed
+
+	counts artifacts.Counts
+	spent  map[string]float64
+	limits artifacts.Limits
+}
+
+type postponed struct {
+	key trial.Key
+	due time.Time
+}
+
+// recoverLedger reads what the run has already.
+func recoverLedger(run *artifacts.Run, ids []string) (*ledger, error) {
+	l := &ledger{
+		cases: len(ids), done: make([]bool, run.Info.TrialCount()), attempts: map[int]int{},
+		spent: map[string]float64{}, limits: ReadControl(run).LimitsOf(run),
+	}
+	position := make(map[string]int, len(ids))
+	for i, id := range ids {
+		position[id] = i
+	}
+	err := run.Recover(func(t *artifacts.Trial, retried bool) {
+		i, planned := position[t.Verdict.CaseID]
+		n := (t.Verdict.Repeat-1)*l.cases + i
+		if !planned || n < 0 || n >= len(l.done) {
+			return
+		}
+		l.record(t, retried)
+		if retried {
+			l.attempts[n] = max(l.attempts[n], t.Verdict.Attempt)
+		} else {
+			l.done[n] = true
+		}
+	})
+	return l, err
+}
+
+func (l *ledger) record(t *artifacts.Trial, retried bool) {
+	if !retried {
+		l.counts.Add(t.Verdict.Status)
+	}
+	for metric := range l.limits.Budget {
+		l.spent[metric] += t.Execution.Metrics[metric]
+	}
+}
+
+func (l *ledger) complete() bool { return l.counts.Total() == len(l.done) }
+
+// take returns the next trial that is due.
+func (l *ledger) take() (trial.Key, bool) {
+	if len(l.again) > 0 && !l.again[0].due.After(time.Now()) {
+		key := l.again[0].key
+		l.again = l.again[1:]
+		return key, true
+	}
+	for ; l.cursor < len(l.done); l.cursor++ {
+		if n := l.cursor; !l.done[n] {
+			l.cursor++
+			return trial.Key{Case: n % l.cases, Repeat: n/l.cases + 1, Attempt: l.attempts[n] + 1}, true
+		}
+	}
+	return trial.Key{}, false
+}
+
+func (l *ledger) postpone(key trial.Key, d time.Duration) {
+	due := time.Now().Add(d)
+	i, _ := slices.BinarySearchFunc(l.again, due, func(p postponed, t time.Time) int { return p.due.Compare(t) })
+	l.again = slices.Insert(l.again, i, postponed{key, due})
+}
+
+// limitReached says why no more trials may start, if that is so.
+func (l *ledger) limitReached() *diag.Error {
+	progress := func(e *diag.Error, flag string) *diag.Error {
+		return e.Hintf("%d of %d trials are done and kept; continue with a higher %s", l.counts.Total(), len(l.done), flag)
+	}
+	if limit := l.limits.MaxErrors; limit > 0 && l.counts.Error >= limit {
+		return progress(diag.RunStopped.Errorf("stopped by --max-errors %d: %d trials errored", limit, l.counts.Error), "--max-errors")
+	}
+	for _, metric := range slices.Sorted(maps.Keys(l.spent)) {
+		// Ten times 0.1 falls just short of 1.
+		if limit := l.limits.Budget[metric]; l.spent[metric] >= limit*(1-1e-9) {
+			return progress(diag.RunStopped.Errorf("stopped by --budget %s=%g: %.6g is spent", metric, limit, l.spent[metric]), "--budget")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+// Package event writes the structured log: the worker's, and each run's events.jsonl.
+package event
+
+import (
+	"io"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+)
+
+// Name is the stable value of a log line's "event".
+type Name string
+
+// The events. See [Registry] for what they mean.
+const (
+	WorkerStart   Name = "worker.start"
+	WorkerWarning Name = "worker.warning"
+	WorkerPause   Name = "worker.pause"
+	WorkerResume  Name = "worker.resume"
+	WorkerDrain   Name = "worker.shutdown"
+	WorkerStop    Name = "worker.stop"
+	JobClaim      Name = "job.claim"
+	JobRecover    Name = "job.recover"
+	JobSkip       Name = "job.skip"
+	JobRelease    Name = "job.release"
+	JobCancel     Name = "job.cancel"
+	JobDead       Name = "job.dead"
+	JobFinish     Name = "job.finish"
+	RunStart      Name = "run.start"
+	RunStop       Name = "run.stop"
+	RunFinish     Name = "run.finish"
+	TrialStart    Name = "trial.start"
+	TrialFinish   Name = "trial.finish"
+	TrialRetry    Name = "trial.retry"
+	TrialPending  Name = "trial.pending"
+)
+
+// Kind describes one event.
+type Kind struct {
+	Name    Name
+	Level   zerolog.Level
+	Message string
+	Fields  string // beyond time, level, message, event and worker
+}
+
+// Registry lists every event.
+func Registry() []Kind { return slices.Clone(registry[:]) }
+
+var registry = [...]Kind{
+	{WorkerStart, zerolog.InfoLevel, "worker started; runners are not sandboxed", "code, version, queues, slots, source"},
+	{WorkerWarning, zerolog.WarnLevel, "trouble that the worker goes on through", "code, error"},
+	{WorkerPause, zerolog.WarnLevel, "starting no trials until there is disk space", "code, dir, free_bytes, min_free_bytes"},
+	{WorkerResume, zerolog.InfoLevel, "disk space is back", ""},
+	{WorkerDrain, zerolog.InfoLevel, "shutting down; running trials have the grace period", "running, grace_ms"},
+	{WorkerStop, zerolog.InfoLevel, "worker stopped", "duration_ms; code and error if it failed"},
+	{JobClaim, zerolog.InfoLevel, "job claimed; its commands run unsandboxed", "run_id, code, queue, priority, acknowledged_by, wait_ms"},
+	{JobRecover, zerolog.WarnLevel, "job taken back from a worker that died", "run_id, crashes"},
+	{JobSkip, zerolog.WarnLevel, "job left for a newer worker", "run_id, format_version"},
+	{JobRelease, zerolog.InfoLevel, "job handed back to its queue", "run_id, code, error"},
+	{JobCancel, zerolog.InfoLevel, "job canceled", "run_id, code, error"},
+	{JobDead, zerolog.ErrorLevel, "job set aside", "run_id, code, error, hint"},
+	{JobFinish, zerolog.InfoLevel, "job completed", "run_id, status, progress, report_hash, duration_ms"},
+	{RunStart, zerolog.DebugLevel, "executing the run", "run_id, progress"},
+	{RunStop, zerolog.DebugLevel, "run stopped before its end", "run_id, progress, code, error"},
+	{RunFinish, zerolog.DebugLevel, "every trial has finished", "run_id, progress"},
+	{TrialStart, zerolog.InfoLevel, "trial started", "run_id, case_id, repeat, attempt, slot"},
+	{TrialFinish, zerolog.InfoLevel, "trial finished", "run_id, case_id, repeat, attempt, status, duration_ms, progress; code and error if it errored"},
+	{TrialRetry, zerolog.WarnLevel, "trial errored and will be retried", "run_id, case_id, repeat, attempt, status, duration_ms, code, error, backoff_ms"},
+	{TrialPending, zerolog.WarnLevel, "trial cut off; it is still to do", "run_id, case_id, repeat, attempt, code, error"},
+}
+
+// Log writes events as JSON lines. The zero Log writes nothing.
+type Log struct {
+	out    io.Writer
+	worker string
+	runID  string
+}
+
+// New returns a Log of the named worker that writes to out, which may be nil and must be safe
+// for concurrent use. If out is a [zerolog.LevelWriter] it is told each line's level.
+func New(out io.Writer, worker string) Log { return Log{out: out, worker: worker} }
+
+// Run returns a Log whose events name a run.
+func (l Log) Run(id string) Log {
+	l.runID = id
+	return l
+}
+
+// Also returns a Log that writes to w as well.
+func (l Log) Also(w io.Writer) Log {
+	if l.out != nil {
+		w = zerolog.MultiLevelWriter(w, l.out)
+	}
+	l.out = w
+	return l
+}
+
+// Event starts a line, which the caller ends with Send. The message is fixed, since consoles pass
+// it through raw: text from users belongs in fields.
+func (l Log) Event(name Name) *zerolog.Event {
+	if l.out == nil {
+		return nil
+	}
+	kind := registry[slices.IndexFunc(registry[:], func(k Kind) bool { return k.Name == name })]
+	logger := zerolog.New(l.out)
+	e := logger.WithLevel(kind.Level).
+		Str("time", time.Now().UTC().Format("2006-01-02T15:04:05.000Z")).
+		Str("event", string(name)).
+		Str("message", kind.Message)
+	if l.worker != "" {
+		e.Str("worker", l.worker)
+	}
+	if l.runID != "" {
+		e.Str("run_id", l.runID)
+	}
+	return e
+}
+
+// Failure starts a line that carries err's code and message, if there is an error.
+func (l Log) Failure(name Name, err error) *zerolog.Event {
+	e := l.Event(name)
+	if d := diag.First(err); d != nil {
+		e.Str("code", string(d.Code)).Str("error", d.Message)
+	}
+	return e
+}
+
+// Trial adds the fields that name an attempt at a trial.
+func Trial(id artifacts.TrialID, attempt int) func(*zerolog.Event) {
+	return func(e *zerolog.Event) { e.Str("case_id", id.Case).Int("repeat", id.Repeat).Int("attempt", attempt) }
+}
+
+// Outcome adds the fields that name a finished attempt and say how it went.
+func Outcome(t *artifacts.Trial) func(*zerolog.Event) {
+	return func(e *zerolog.Event) {
+		v := t.Verdict
+		e.Func(Trial(t.ID(), v.Attempt)).Str("status", string(v.Status)).Int64("duration_ms", t.Execution.DurationMS)
+		if v.ErrorCode != "" {
+			e.Str("code", string(v.ErrorCode)).Str("error", v.Error)
+		}
+	}
+}
+
+// Progress adds how far a run has come.
+func Progress(c artifacts.Counts, total int) func(*zerolog.Event) {
+	return func(e *zerolog.Event) {
+		e.Dict("progress", e.CreateDict().Int("total", total).Int("done", c.Total()).
+			Int("pass", c.Pass).Int("fail", c.Fail).Int("error", c.Error))
+	}
+}
