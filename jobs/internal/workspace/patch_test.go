@@ -79,6 +79,17 @@ func mutate(t *rapid.T, b *builder) {
 	check(t, b.file(name, node{text: text}, rapid.SampledFrom([]uint32{plainFile, executable}).Draw(t, "mode")))
 }
 
+// pruneForGit removes what no patch can make git replace: empty directories, and links that loop.
+func pruneForGit(t rapid.TB, root string) {
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(snapshot(t, root)))) {
+		path := under(root, name)
+		if _, err := os.Stat(path); errors.Is(err, unix.ELOOP) {
+			check(t, os.Remove(path))
+		}
+		_ = unix.Rmdir(path)
+	}
+}
+
 func TestPatchAndApplyReproduceRandomChanges(t *testing.T) {
 	needGit(t)
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
@@ -100,10 +111,7 @@ func TestPatchAndApplyReproduceRandomChanges(t *testing.T) {
 		}
 		source := fresh("source")
 		scramble(source)
-		// Git cannot put a file in the place of directories that it does not track.
-		for _, name := range slices.Backward(slices.Sorted(maps.Keys(snapshot(t, source.Dir)))) {
-			_ = unix.Rmdir(under(source.Dir, name))
-		}
+		pruneForGit(t, source.Dir)
 		fixture := Layer{Dir: source.Dir}
 		w, patched, applied := fresh("w", fixture), fresh("patched", fixture), fresh("applied", fixture)
 		scramble(w)
