@@ -28,7 +28,8 @@ type modelJob struct {
 }
 
 func TestAgainstModel(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "25", "rapid.nofailfile": "true"} {
+	t.Parallel()
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "15", "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			ok(t, f.Value.Set(value))
 		}

@@ -96,6 +96,7 @@ func TestIDTellsACopy(t *testing.T) {
 }
 
 func TestFindFollowsAMovingJob(t *testing.T) {
+	t.Parallel()
 	s := newSpool(t)
 	j := must(s.Stage(key("a"), nil))
 	defer j.Unlock()
