@@ -12,6 +12,7 @@ const (
 	maxScoreFindings = 10
 	maxLabelBytes    = 100
 	excerptBudget    = 4 << 20 // for all failures; past it each keeps only its cause
+	causeBudget      = 8 << 20 // past this, only its status and error code
 	maxCauseBytes    = 100
 	itemCost         = 128 // charged for each score and finding, however short
 )
@@ -21,8 +22,13 @@ type excerpter struct{ spent int }
 
 func (e *excerpter) failure(v Verdict) Failure {
 	f := Failure{ID: v.CaseID, Repeat: v.Repeat, Status: v.Status, ErrorCode: v.ErrorCode}
+	if e.spent >= causeBudget {
+		f.Scores = []Score{}
+		return f
+	}
 	if e.spent >= excerptBudget {
 		f.Error, f.Scores = cut(v.Error, maxCauseBytes), causeOnly(v.Scores)
+		e.spent += 2*itemCost + len(f.Error)
 		return f
 	}
 	f.Error, f.Scores = cut(v.Error, maxFindingBytes), make([]Score, len(v.Scores))
