@@ -3,12 +3,15 @@ package spec
 import (
 	"encoding/json"
 	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
+	"evalctl/exec"
 )
 
 // The runners that every suite has.
@@ -164,4 +167,22 @@ func (s *Suite) noRunner() error {
 		return err.Hintf("pick one of %s with --runner, or give --runner-argv", names)
 	}
 	return err.Hintf(`add "runner": {"argv": [...]}, or give --runner-argv`)
+}
+
+// Unresolved warns if r's program cannot be found from this process. It may still be where the
+// run is executed, or in the workspace.
+func Unresolved(r artifacts.Runner) []diag.Warning {
+	if len(r.Argv) == 0 || strings.Contains(r.Argv[0], "$") || strings.Contains(r.Argv[0], "/") && !filepath.IsAbs(r.Argv[0]) {
+		return nil
+	}
+	var env []string
+	if path, set := r.Env["PATH"]; set {
+		env = []string{"PATH=" + path}
+	} else if slices.Contains(slices.Concat(r.EnvAllowlist, r.EnvRequired), "PATH") {
+		env = []string{"PATH=" + os.Getenv("PATH")}
+	}
+	if _, err := exec.LookPath(r.Argv[0], "/", env); err != nil {
+		return []diag.Warning{diag.RunnerUnresolved.Warnf("the runner's program %q is not found on this machine", r.Argv[0])}
+	}
+	return nil
 }

@@ -1,0 +1,55 @@
+package jobs
+
+import (
+	"context"
+
+	"evalctl/artifacts"
+	"evalctl/jobs/internal/spec"
+)
+
+// Soundness tells whether a suite's cases can be passed, and only by doing something.
+type Soundness struct {
+	Sound bool `json:"sound"`
+	// Oracle and Noop are the two runs behind the answer.
+	Oracle Probe `json:"oracle"`
+	Noop   Probe `json:"noop"`
+}
+
+// Probe is a suite's run with @oracle or @noop.
+type Probe struct {
+	RunID        string           `json:"run_id"`
+	CaseCount    int              `json:"case_count"`
+	StatusCounts artifacts.Counts `json:"status_counts"`
+	// Unsound lists the cases that @oracle did not pass, or that @noop did.
+	Unsound []string `json:"unsound"`
+}
+
+// Check runs the suite of req with @oracle, which must pass each case, and with @noop, which must
+// pass none.
+func (s Store) Check(ctx context.Context, req Request, fg Foreground) (Soundness, error) {
+	oracle, err := s.probe(ctx, req, fg, spec.Oracle, func(c artifacts.CaseResult) bool { return c.OK })
+	if err != nil {
+		return Soundness{}, err
+	}
+	noop, err := s.probe(ctx, req, fg, spec.Noop, func(c artifacts.CaseResult) bool { return c.Passes == 0 })
+	return Soundness{Sound: err == nil && len(oracle.Unsound)+len(noop.Unsound) == 0, Oracle: oracle, Noop: noop}, err
+}
+
+func (s Store) probe(ctx context.Context, req Request, fg Foreground, runner string, sound func(artifacts.CaseResult) bool) (Probe, error) {
+	req.Parameters.Runner = runner
+	if req.RunID != "" {
+		req.RunID += "-" + runner[1:]
+	}
+	out, err := s.Run(ctx, req, fg)
+	if err != nil {
+		return Probe{}, err
+	}
+	summary := out.Report.Run
+	p := Probe{RunID: out.Report.RunID, CaseCount: summary.CaseCount, StatusCounts: summary.StatusCounts, Unsound: []string{}}
+	for _, c := range out.Report.Cases {
+		if !sound(c) {
+			p.Unsound = append(p.Unsound, c.ID)
+		}
+	}
+	return p, nil
+}

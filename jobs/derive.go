@@ -1,0 +1,173 @@
+package jobs
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/trial"
+)
+
+// The verbs of an [artifacts.Origin], besides [trial.Rescore].
+const (
+	replayFailed = "replay --failed"
+	replayErrors = "replay --errors"
+)
+
+// derivation ties a request to the complete run that it builds on.
+type derivation struct {
+	verb string
+	from *Run
+	only map[string]bool // the ids to take; nil takes all
+}
+
+// Derived is a request that builds on a complete run. It starts with that run's parameters and
+// labels, and still needs the caller's Consent.
+type Derived struct {
+	Request
+	// Absent lists the cases that would be taken, but that the current suite lacks.
+	Absent []string
+	// Empty is set when there is nothing to execute.
+	Empty bool
+}
+
+func (r *Run) derive(verb, suite string) Derived {
+	p := r.Info.Parameters
+	p.Selection = artifacts.Selection{}
+	return Derived{Request: Request{
+		Suite: cmp.Or(suite, r.Info.Suite.Path), Parameters: p, Labels: maps.Clone(r.Info.Provenance.Labels),
+		derived: &derivation{verb: verb, from: r},
+	}}
+}
+
+// ReplayFailed asks for a new, partial run of the cases that did not pass, on the suite as it is
+// now in the directory suite. An empty suite is where the run's own came from.
+func (r *Run) ReplayFailed(suite string) (Derived, error) {
+	return r.deriveCases(replayFailed, suite, func(c artifacts.CaseResult) bool { return !c.OK })
+}
+
+// Rescore asks for a new run in which the scorers of suite, as for [Run.ReplayFailed], judge what
+// the runner left in this one. No runner is executed.
+func (r *Run) Rescore(suite string) (Derived, error) {
+	d, err := r.deriveCases(trial.Rescore, suite, func(artifacts.CaseResult) bool { return true })
+	// The runner's spending and errors are history, and must not stop or repeat anything.
+	d.Parameters.Limits, d.Parameters.Retries, d.Parameters.KeepWorkspace = artifacts.Limits{}, 0, false
+	return d, err
+}
+
+func (r *Run) deriveCases(verb, suiteDir string, take func(artifacts.CaseResult) bool) (Derived, error) {
+	d := r.derive(verb, suiteDir)
+	report, err := r.Report()
+	if err != nil {
+		return d, err
+	}
+	wanted := map[string]bool{}
+	for _, c := range report.Cases {
+		if take(c) {
+			wanted[c.ID] = true
+		}
+	}
+	if d.Empty = len(wanted) == 0; d.Empty {
+		return d, nil
+	}
+	suite, err := spec.Load(d.Suite)
+	if diag.Is(err, diag.SuiteNotFound) {
+		return d, diag.First(err).Hintf("say where the suite is now with --suite")
+	} else if err != nil {
+		return d, err
+	}
+	absent := maps.Clone(wanted)
+	err = suite.Check(func(c *spec.Case) error {
+		delete(absent, c.ID)
+		return nil
+	})
+	d.derived.only, d.Absent, d.Empty = wanted, slices.Sorted(maps.Keys(absent)), len(absent) == len(wanted)
+	return d, err
+}
+
+// ReplayErrors asks for a new, whole run of this one's snapshot, in which the errored trials are
+// executed again and the others are carried over.
+func (r *Run) ReplayErrors() (Derived, error) {
+	d := r.derive(replayErrors, r.SnapshotDir())
+	report, err := r.Report()
+	if err != nil {
+		return d, err
+	}
+	d.Empty = report.Run.StatusCounts.Error == 0
+	return d, spec.VerifySnapshot(r.Run)
+}
+
+// describe records the origin, and refuses a run that would mix two experiments.
+func (d *derivation) describe(info *artifacts.Info) error {
+	old := d.from.Info
+	dir, err := filepath.Abs(d.from.Dir)
+	info.Origin = &artifacts.Origin{Verb: d.verb, RunID: old.RunID, Dir: dir}
+	if d.verb == replayFailed {
+		return err
+	}
+	now, then := info.Parameters, old.Parameters
+	if now.Runner != then.Runner || !slices.Equal(now.RunnerArgv, then.RunnerArgv) || now.Repeat != then.Repeat ||
+		spec.Fingerprint(now.Selection) != spec.Fingerprint(artifacts.Selection{}) {
+		return diag.Usage.Errorf("%s keeps the runner, the repeats and the cases of run %s", d.verb, old.RunID).
+			Hintf("drop --runner, --runner-argv, --repeat, --case, --tag and --first")
+	}
+	if d.verb == replayErrors {
+		info.Suite = old.Suite
+		return err
+	}
+	// The work that is judged is the old runner's; the scorers get today's environment.
+	r := &info.Runner
+	r.Argv, r.Command, r.Shell = old.Runner.Argv, old.Runner.Command, old.Runner.Shell
+	r.EnvAllowlist, r.EnvRequired = slices.Concat(r.EnvAllowlist, r.EnvRequired), nil
+	return err
+}
+
+// carryOver gives a replay of errors the trials that did not error, with their earlier attempts.
+func (d *derivation) carryOver(to *artifacts.Run) error {
+	if d.verb != replayErrors {
+		return nil
+	}
+	cases, err := d.from.Cases()
+	for n := 0; err == nil && n < d.from.Info.TrialCount(); n++ {
+		err = d.carry(to, artifacts.TrialID{Case: cases[n%len(cases)].ID, Repeat: n/len(cases) + 1})
+	}
+	return err
+}
+
+func (d *derivation) carry(to *artifacts.Run, id artifacts.TrialID) error {
+	t, err := d.from.Trial(id)
+	if err != nil || t.Verdict.Status == artifacts.Error {
+		return err
+	}
+	for n := 1; n < t.Verdict.Attempt; n++ {
+		attempt, err := d.from.Attempt(id, n)
+		if err == nil {
+			err = copyTrial(attempt, to, to.PublishAttempt)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return copyTrial(t, to, to.Publish)
+}
+
+func copyTrial(t *artifacts.Trial, to *artifacts.Run, publish func(*artifacts.Trial) error) error {
+	w := to.NewTrial()
+	err := w.AddFrom(t, func(string) bool { return true })
+	copied, finishErr := w.Finish(t.Execution, t.Verdict)
+	if err := errors.Join(err, finishErr); err != nil {
+		return err
+	}
+	return publish(copied)
+}
+
+// Checkout rebuilds, in the new directory dir, the workspace that the runner left in a trial of
+// this run. It says what could not be restored.
+func (r *Run) Checkout(id artifacts.TrialID, dir string) (gaps []string, err error) {
+	return trial.Checkout(r.Run, id, dir)
+}

@@ -1,0 +1,159 @@
+package jobs
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/engine"
+	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/ticket"
+	"evalctl/spool"
+)
+
+// Placement says where and when a job waits.
+type Placement struct {
+	Queue     string // empty is "default"
+	Priority  int    // higher goes first
+	NotBefore time.Time
+}
+
+// Schedule checks p and returns it as the schedule of a job that is queued now.
+func (p Placement) Schedule() (*artifacts.Schedule, error) {
+	s := &artifacts.Schedule{
+		Queue: cmp.Or(p.Queue, engine.DefaultQueue), Priority: p.Priority,
+		Enqueued: time.Now().UTC(), NotBefore: p.NotBefore.UTC(),
+	}
+	if !s.NotBefore.After(s.Enqueued) {
+		s.NotBefore = time.Time{}
+	}
+	return s, engine.CheckQueue(s.Queue)
+}
+
+// Enqueue makes the run that req asks for and queues it for a worker. When it returns, both would
+// survive a power cut.
+func (s Store) Enqueue(req Request, at Placement) (Outcome, error) {
+	schedule, err := at.Schedule()
+	if err = cmp.Or(req.Consent.Check(), err); err != nil {
+		return Outcome{}, err
+	}
+	draft, run, err := s.draft(req, schedule)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer draft.Close()
+	sp, err := s.openSpool()
+	if err != nil {
+		return Outcome{}, err
+	}
+	// The job is staged first, so that if we die with the run published, what we leave in the
+	// spool leads a worker to the half-made run.
+	job, err := stage(sp, run, run.Info.Acknowledgment)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer job.Unlock()
+	out, err := s.publish(draft, run)
+	if err == nil && !out.Existing {
+		return out, spoolError(job.Move(spool.Ready, nil))
+	}
+	if err = errors.Join(err, job.Remove()); err != nil {
+		return out, err
+	}
+	return out, out.Run.finishEnqueue(req.Consent)
+}
+
+func stage(sp *spool.Spool, run *artifacts.Run, ack artifacts.Acknowledgment) (*spool.Job, error) {
+	payload, err := ticket.Issue(run, ack, sp.ID())
+	if err != nil {
+		return nil, err
+	}
+	job, err := sp.Stage(jobKey(run.Info), payload)
+	return job, spoolError(err)
+}
+
+// finishEnqueue answers a repeated request. The first may have died before its job was dropped,
+// or may still be about to drop it.
+func (r *Run) finishEnqueue(consent Consent) error {
+	for {
+		status, err := r.Status()
+		if err != nil {
+			return err
+		}
+		_, entry, err := r.findJob()
+		if err != nil || entry != nil || r.Info.Schedule == nil || status.State == Completed {
+			return cmp.Or(err, status.Err())
+		}
+		if err := r.Retry(consent, NewLimits{}); !diag.Is(err, diag.RunBusy) {
+			return err
+		}
+	}
+}
+
+// Retry queues a dead or canceled job again, to continue at its first unfinished trial. It
+// acknowledges the job anew, so it also serves for one that was moved from another spool.
+func (r *Run) Retry(consent Consent, limits NewLimits) error {
+	if err := cmp.Or(consent.Check(), r.checkRetriable()); err != nil {
+		return err
+	}
+	s, _ := r.store()
+	sp, err := s.openSpool()
+	if err != nil {
+		return err
+	}
+	job, err := r.lockJob()
+	if err != nil {
+		return err
+	}
+	defer job.Unlock()
+	lock, err := r.Lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Unlock()
+	if err := cmp.Or(r.checkRetriable(), spec.VerifySnapshot(r.Run)); err != nil {
+		return err
+	}
+	if err := r.revive(limits); err != nil {
+		return err
+	}
+	return r.requeue(sp, job, ticket.Acknowledge(string(consent)))
+}
+
+func (r *Run) checkRetriable() error {
+	id := r.Info.RunID
+	if r.Completed() {
+		return diag.RunConflict.Errorf("run %s is complete, and a verdict is never retried", id).
+			Hintf("make a new run of what did not pass with: evalctl replay --failed %s", id)
+	}
+	if _, inStore := r.store(); !inStore || r.Info.Schedule == nil {
+		return diag.Usage.Errorf("run %s has no job in a spool", id).Hintf("continue it with: evalctl run --resume %s", id)
+	}
+	return nil
+}
+
+// requeue makes the run's job ready under a new acknowledgment. Job is nil if it was lost.
+func (r *Run) requeue(sp *spool.Spool, job *spool.Job, ack artifacts.Acknowledgment) error {
+	if job == nil {
+		// Its producer may have dropped it while we waited for the run's lock.
+		if _, entry, err := r.findJob(); entry != nil || err != nil {
+			return err
+		}
+		staged, err := stage(sp, r.Run, ack)
+		if err != nil {
+			return err
+		}
+		defer staged.Unlock()
+		return spoolError(staged.Move(spool.Ready, nil))
+	}
+	payload, err := ticket.Issue(r.Run, ack, sp.ID())
+	if err == nil {
+		err = job.Replace(payload)
+	}
+	if err == nil && job.State != spool.Ready {
+		err = job.Move(spool.Ready, nil)
+	}
+	return spoolError(err)
+}

@@ -1,0 +1,67 @@
+package jobs
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/engine"
+	"evalctl/jobs/internal/spec"
+)
+
+// Plan is what a request would execute.
+type Plan struct {
+	Suite      string               `json:"suite"`
+	CaseCount  int                  `json:"case_count"`
+	TrialCount int                  `json:"trial_count"`
+	Slots      int                  `json:"slots"` // in the foreground, on this machine
+	Parameters artifacts.Parameters `json:"parameters"`
+	Runner     artifacts.Runner     `json:"runner"`
+	Scorers    []PlannedScorer      `json:"scorers"`
+	Cases      []string             `json:"cases"`
+	Warnings   []diag.Warning       `json:"-"`
+}
+
+// PlannedScorer is a scorer that applies to some of a plan's cases.
+type PlannedScorer struct {
+	Name     string   `json:"name"`
+	ID       string   `json:"id"`
+	Required bool     `json:"required"`
+	Cases    int      `json:"cases"`
+	Argv     []string `json:"argv,omitempty"`
+	Command  string   `json:"command,omitempty"`
+	Verdict  string   `json:"verdict,omitempty"`
+}
+
+// Plan checks the request and tells what it would execute. It needs no consent, since it neither
+// writes nor executes.
+func (req Request) Plan() (*Plan, error) {
+	suite, err := req.load()
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Suite: suite.Name, Parameters: req.Parameters}
+	for _, s := range suite.Scorers {
+		p.Scorers = append(p.Scorers, PlannedScorer{s.Name, s.ID, s.Required, 0, s.Argv, s.Command, s.Verdict})
+	}
+	err = suite.Select(req.filter(), func(c *spec.Case) error {
+		p.Cases = append(p.Cases, c.ID)
+		for i, s := range suite.Scorers {
+			if s.Applies(c) {
+				p.Scorers[i].Cases++
+			}
+		}
+		return checkTrials(len(p.Cases), req.Parameters.Repeat)
+	})
+	runner, runnerErr := suite.Runner(req.Parameters)
+	if err := errors.Join(err, runnerErr); err != nil {
+		return nil, err
+	}
+	p.Runner, p.Warnings = runner, spec.Unresolved(runner)
+	p.Scorers = slices.DeleteFunc(p.Scorers, func(s PlannedScorer) bool { return s.Cases == 0 })
+	p.CaseCount, p.TrialCount = len(p.Cases), len(p.Cases)*req.Parameters.Repeat
+	p.Slots = min(cmp.Or(req.Parameters.Jobs, engine.DefaultSlots()), p.TrialCount)
+	return p, nil
+}

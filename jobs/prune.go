@@ -1,0 +1,118 @@
+package jobs
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/spool"
+)
+
+// PruneOptions choose among the caller's own runs. Queued and running work is never chosen.
+type PruneOptions struct {
+	// OlderThan is the least time since the run was completed or last worked on.
+	OlderThan time.Duration
+	// Unfinished also takes dead, canceled and abandoned runs, and the files in the spool's dead/
+	// that belong to no run.
+	Unfinished bool
+	// Delete removes what is chosen. Without it, Prune only lists.
+	Delete bool
+}
+
+// Takes reports whether the options choose a run with this status, last changed at that time.
+func (o PruneOptions) Takes(status Status, changed time.Time) bool {
+	return time.Since(changed) >= o.OlderThan && (status.State == Completed || o.Unfinished && status.Err() != nil)
+}
+
+// Prune removes old runs with their jobs, and returns them.
+func (s Store) Prune(o PruneOptions) ([]Status, error) {
+	runs, err := s.Runs()
+	if err != nil {
+		return nil, err
+	}
+	pruned := []Status{}
+	for _, run := range runs {
+		status, taken, err := run.prune(o)
+		if err != nil && !diag.Is(err, diag.RunBusy) {
+			return pruned, err
+		}
+		if taken && err == nil {
+			pruned = append(pruned, status)
+		}
+	}
+	if o.Delete {
+		artifacts.SweepDrafts(s.runs())
+	}
+	rejected, err := s.pruneRejected(o)
+	return append(pruned, rejected...), err
+}
+
+func (r *Run) prune(o PruneOptions) (Status, bool, error) {
+	status, err := r.Status()
+	if err != nil || !r.mine() || !o.Takes(status, r.changed()) {
+		return status, false, err
+	}
+	if !o.Delete {
+		return status, true, nil
+	}
+	job, err := r.lockJob()
+	if err != nil {
+		return status, false, err
+	}
+	defer job.Unlock()
+	if job != nil && status.State != Completed && (job.State == spool.Ready || job.State == spool.Active) {
+		return status, false, nil // retried since we looked
+	}
+	return status, true, r.remove(job)
+}
+
+func (r *Run) changed() time.Time {
+	var last time.Time
+	for _, path := range []string{r.Dir, r.EventsPath()} {
+		if info, err := os.Stat(path); err == nil && info.ModTime().After(last) {
+			last = info.ModTime()
+		}
+	}
+	return last
+}
+
+// remove deletes the run and its job, which may be nil. The run vanishes by one rename, so that
+// if we die what is left is swept away like any draft.
+func (r *Run) remove(job *spool.Job) error {
+	lock, err := r.Lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Unlock()
+	hidden := atomicfile.TempName(filepath.Dir(r.Dir))
+	if err := os.Rename(r.Dir, hidden); err != nil {
+		return err
+	}
+	if job != nil {
+		err = job.Remove()
+	}
+	return errors.Join(err, atomicfile.RemoveAll(hidden))
+}
+
+func (s Store) pruneRejected(o PruneOptions) ([]Status, error) {
+	entries, err := s.rejected()
+	var pruned []Status
+	for _, entry := range entries {
+		info, statErr := os.Lstat(entry.Path)
+		if statErr != nil || !o.Takes(rejectedStatus(entry), info.ModTime()) {
+			continue
+		}
+		if o.Delete {
+			// It may be anything, even a link, so it cannot be locked as a job is.
+			if err := errors.Join(os.RemoveAll(entry.Path), os.RemoveAll(entry.Path+".reason")); err != nil {
+				return pruned, err
+			}
+		}
+		pruned = append(pruned, rejectedStatus(entry))
+	}
+	return pruned, err
+}

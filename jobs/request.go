@@ -1,0 +1,110 @@
+package jobs
+
+import (
+	"crypto/rand"
+	"math"
+	"strings"
+	"time"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/spec"
+)
+
+// The limits on a run.
+const (
+	maxRepeat  = 10_000
+	maxTrials  = 10_000_000
+	maxJobs    = 10_000
+	maxRetries = 100
+)
+
+// Consent is the invoker's acknowledgment that a suite's commands run unsandboxed. Its text is
+// recorded as how it was given, such as "flag". The empty Consent is none.
+type Consent string
+
+// Check fails with [diag.Unacknowledged] unless consent was given.
+func (c Consent) Check() error {
+	if c != "" {
+		return nil
+	}
+	return diag.Unacknowledged.Errorf("evalctl is not a sandbox: the suite's runner and scorers would have all the privileges of whoever executes them").
+		Hintf("see the commands with evalctl plan SUITE, then add --acknowledge-unsandboxed-runner or set EVALCTL_ACKNOWLEDGE_UNSANDBOXED_RUNNER=1")
+}
+
+// Request asks for a run.
+type Request struct {
+	// Suite is the suite's directory.
+	Suite string
+	// RunID, if empty, is made up. One that exists with the same suite content, parameters and
+	// labels gives that run again; with others, [diag.RunConflict].
+	RunID string
+	// Parameters shape the run. A Repeat of 0 is 1.
+	Parameters artifacts.Parameters
+	Labels     map[string]string
+	// Version is recorded as the version of evalctl that made the run.
+	Version string
+	Consent Consent
+
+	// derived is set by the functions that ask for a run on the basis of another.
+	derived *derivation
+}
+
+// load checks the request, fills in its defaults, and reads its suite.json.
+func (req *Request) load() (*spec.Suite, error) {
+	if req.Parameters.Repeat == 0 {
+		req.Parameters.Repeat = 1
+	}
+	if req.RunID == "" {
+		req.RunID = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
+	}
+	if err := spec.CheckName("run id", req.RunID); err != nil {
+		return nil, err
+	}
+	if req.RunID == Latest {
+		return nil, diag.Usage.Errorf("the run id %q always means the newest run", Latest).Hintf("choose another")
+	}
+	if err := checkParameters(req.Parameters); err != nil {
+		return nil, err
+	}
+	return spec.Load(req.Suite)
+}
+
+func checkParameters(p artifacts.Parameters) error {
+	for _, b := range []struct {
+		flag         string
+		value, limit float64
+	}{
+		{"--repeat", float64(p.Repeat), maxRepeat},
+		{"--jobs", float64(p.Jobs), maxJobs},
+		{"--retries", float64(p.Retries), maxRetries},
+		{"--first", float64(p.First), maxTrials},
+		{"--max-errors", float64(p.MaxErrors), maxTrials},
+		{"--timeout", p.TimeoutSeconds, spec.MaxTimeoutSeconds},
+	} {
+		if !(b.value >= 0 && b.value <= b.limit) {
+			return diag.Usage.Errorf("%s %.0f is out of range: the limit is %.0f", b.flag, b.value, b.limit).Hintf("give a positive value within the limit")
+		}
+	}
+	for metric, limit := range p.Budget {
+		if !(limit > 0) || math.IsInf(limit, 0) {
+			return diag.Usage.Errorf("--budget %s=%g would stop the run before it starts", metric, limit).Hintf("give a finite amount above 0")
+		}
+	}
+	return nil
+}
+
+func (req *Request) filter() spec.Filter {
+	f := spec.Filter{Selection: req.Parameters.Selection}
+	if req.derived != nil {
+		f.Only = req.derived.only
+	}
+	return f
+}
+
+func checkTrials(cases, repeat int) error {
+	if cases*repeat > maxTrials {
+		return diag.Usage.Errorf("the run would have more than the limit of 10,000,000 trials").Hintf("lower --repeat, or select fewer cases")
+	}
+	return nil
+}

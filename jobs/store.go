@@ -1,0 +1,142 @@
+package jobs
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/ticket"
+	"evalctl/spool"
+)
+
+const (
+	runsDir  = "runs"
+	spoolDir = "spool"
+)
+
+// Latest stands for the caller's own newest run, wherever a run id is asked for.
+const Latest = "latest"
+
+// Store is a state directory, which holds runs/ and spool/. All that is made in it gets the
+// directory's own permissions, whatever the umask.
+type Store struct{ Dir string }
+
+// Run is a run directory, together with its job if it has one.
+type Run struct{ *artifacts.Run }
+
+// Open opens the run in dir, which may be a copy outside any state directory.
+func Open(dir string) (*Run, error) {
+	run, err := artifacts.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{run}, nil
+}
+
+// Open opens the run with an id, or [Latest].
+func (s Store) Open(id string) (*Run, error) {
+	if id == Latest {
+		return s.latest()
+	}
+	if artifacts.IsPlain(id) {
+		if run, err := Open(s.runDir(id)); !diag.Is(err, diag.RunNotFound) {
+			return run, err
+		}
+	}
+	err := diag.RunNotFound.Errorf("no run %q in %s", id, s.runs()).Hintf("list the runs with: evalctl jobs list")
+	ids, _ := atomicfile.Names(s.runs())
+	if err.DidYouMean = diag.Nearest(id, ids); err.DidYouMean != "" {
+		err.Hint = "did you mean " + err.DidYouMean + "? Otherwise " + err.Hint
+	}
+	return nil, err
+}
+
+func (s Store) latest() (*Run, error) {
+	runs, err := s.Runs()
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(runs, (*Run).mine); i >= 0 {
+		return runs[i], nil
+	}
+	return nil, diag.RunNotFound.Errorf("user %s has no run in %s", ticket.User(), s.runs()).
+		Hintf("start one with evalctl run or evalctl enqueue, or name another --state-dir")
+}
+
+func (r *Run) mine() bool { return r.Info.Acknowledgment.User == ticket.User() }
+
+// Runs opens every run that can be read, newest first.
+func (s Store) Runs() ([]*Run, error) {
+	ids, err := atomicfile.Names(s.runs())
+	if err != nil {
+		return nil, err
+	}
+	var runs []*Run
+	for _, id := range ids {
+		if !artifacts.IsPlain(id) {
+			continue
+		}
+		if run, err := Open(s.runDir(id)); err == nil {
+			runs = append(runs, run)
+		}
+	}
+	// The time of creation may be a fixed one; that of the consent is real.
+	slices.SortFunc(runs, func(a, b *Run) int {
+		return cmp.Or(b.Info.Acknowledgment.Time.Compare(a.Info.Acknowledgment.Time), cmp.Compare(a.Dir, b.Dir))
+	})
+	return runs, nil
+}
+
+func (s Store) runs() string            { return filepath.Join(s.Dir, runsDir) }
+func (s Store) runDir(id string) string { return filepath.Join(s.runs(), id) }
+
+// ensure makes the state directory, as the umask has it but never for everyone to write.
+func (s Store) ensure() error {
+	if _, err := os.Stat(s.Dir); errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(s.Dir, 0o775); err != nil {
+			return err
+		}
+		if err := atomicfile.SyncDir(filepath.Join(s.Dir, "..")); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return atomicfile.EnsureDir(s.Dir, runsDir)
+}
+
+// openSpool opens the spool, and makes it if need be.
+func (s Store) openSpool() (*spool.Spool, error) {
+	if err := s.ensure(); err != nil {
+		return nil, err
+	}
+	sp, err := spool.Open(filepath.Join(s.Dir, spoolDir))
+	return sp, spoolError(err)
+}
+
+// existingSpool is for those who only look. It returns nil if there is no spool.
+func (s Store) existingSpool() (*spool.Spool, error) {
+	if _, err := os.Stat(filepath.Join(s.Dir, spoolDir)); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return s.openSpool()
+}
+
+func spoolError(err error) error {
+	if errors.Is(err, spool.ErrUnsafe) {
+		return diag.SpoolUnsafe.Errorf("%v", err).
+			Hintf("whoever can write there can run code as the worker: chmod o-w it, and share it through a group instead")
+	}
+	return err
+}
+
+// store is the state directory that the run is in, unless it is a copy somewhere else.
+func (r *Run) store() (Store, bool) {
+	dir, err := filepath.Abs(r.Dir)
+	s := Store{Dir: filepath.Dir(filepath.Dir(dir))}
+	return s, err == nil && dir == s.runDir(r.Info.RunID)
+}
