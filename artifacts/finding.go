@@ -1,6 +1,7 @@
 package artifacts
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 )
@@ -41,8 +42,9 @@ func (f *Finding) UnmarshalJSON(data []byte) error {
 	if data[0] != '{' {
 		return json.Unmarshal(data, &f.Text)
 	}
-	// Marshalling compacts it, so a finding reads the same however its file was indented.
-	object, err := json.Marshal(json.RawMessage(data))
-	f.Object = object
+	// Compact, a finding reads the same however its file was indented.
+	var object bytes.Buffer
+	err := json.Compact(&object, data)
+	f.Object = object.Bytes()
 	return err
 }

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"syscall"
 
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
@@ -104,7 +106,8 @@ func damaged(path string, err error) error {
 		return nil
 	}
 	if pe, ok := errors.AsType[*fs.PathError](err); ok {
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, atomicfile.ErrNotRegular) && !errors.Is(err, atomicfile.ErrTooLarge) {
+		lasting := []error{fs.ErrNotExist, syscall.ENOTDIR, atomicfile.ErrNotRegular, atomicfile.ErrTooLarge}
+		if !slices.ContainsFunc(lasting, func(kind error) bool { return errors.Is(err, kind) }) {
 			return fmt.Errorf("reading the run: %w", err)
 		}
 		err = pe.Err

@@ -107,7 +107,11 @@ func (w *TrialWriter) Finish(e Execution, v Verdict) (*Trial, error) {
 		return nil, err
 	}
 	err := w.place(sumsFile, func(path string) error { return w.perm.WriteNew(path, w.sums) })
-	return &Trial{Dir: w.dir, Verdict: v, Execution: e}, err
+	if err != nil {
+		return nil, err
+	}
+	sums, err := parseSums(w.sums)
+	return &Trial{Dir: w.dir, Verdict: v, Execution: e, sums: sums, seal: checksum(w.sums)}, err
 }
 
 // Discard removes what was written.

@@ -132,10 +132,12 @@ func (s Store) rejected() ([]spool.Entry, error) {
 		return nil, err
 	}
 	dead, err := sp.List(spool.Dead)
-	return slices.DeleteFunc(dead, func(entry spool.Entry) bool {
-		run, err := Open(s.runDir(entry.ID))
-		return err == nil && run.Info.Schedule != nil && run.Info.Schedule.Enqueued.Equal(entry.Created)
-	}), err
+	return slices.DeleteFunc(dead, s.hasRun), err
+}
+
+func (s Store) hasRun(job spool.Entry) bool {
+	run, err := Open(s.runDir(job.ID))
+	return err == nil && run.Info.Schedule != nil && run.Info.Schedule.Enqueued.Equal(job.Created)
 }
 
 func rejectedStatus(entry spool.Entry) Status {

@@ -48,8 +48,11 @@ func (e *Error) Hintf(format string, args ...any) *Error {
 	return e
 }
 
-// At places the error in a file. A line of 0 means the file as a whole.
+// At places the error in a file, unless that is empty. A line of 0 means the file as a whole.
 func (e *Error) At(file string, line int) *Error {
+	if file == "" {
+		return e
+	}
 	e.File, e.Line = file, line
 	if line > 0 {
 		file = fmt.Sprintf("%s:%d", file, line)

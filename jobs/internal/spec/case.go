@@ -28,11 +28,8 @@ type Case struct {
 	Tags           []string
 	Group          string
 
-	object object
-}
-
-func caseKeys() []string {
-	return []string{"id", "task", "workspace", "hidden", "solution", "solution_output", "diff", "expect", "tags", "group"}
+	object    object
+	derivedID bool
 }
 
 func parseCase(o object) *Case {
@@ -56,7 +53,7 @@ func parseCase(o object) *Case {
 	o.text("group", &c.Group)
 
 	if !o.text("id", &c.ID) {
-		c.ID = "case-" + Fingerprint(o.fields)[:12]
+		c.ID, c.derivedID = "case-"+Fingerprint(o.fields)[:12], true
 	}
 	if c.ID == "" || len(c.ID) > maxIDBytes || strings.ContainsFunc(c.ID, unicode.IsControl) {
 		o.fail("id", "must be 1 to %d bytes without control characters", maxIDBytes).Hintf("change it, or leave it out to have one derived")
@@ -66,14 +63,14 @@ func parseCase(o object) *Case {
 }
 
 func checkCaseKeys(o object) {
-	known := caseKeys()
+	known := names(caseKeys())
 	for _, key := range o.keys() {
 		if slices.Contains(known, key) {
 			continue
 		}
 		if meant := o.nearMiss(key, known); meant != "" {
 			o.fail(key, "is not a known key").Among(meant, known)
-		} else if slices.Contains(expectKeys(), key) {
+		} else if slices.Contains(names(expectKeys()), key) {
 			o.fail(key, "is checked only inside expect").Hintf(`write "expect": {%q: ...}`, key)
 		}
 	}

@@ -34,17 +34,9 @@ type Threshold struct {
 	GTE, LTE json.Number
 }
 
-func expectKeys() []string {
-	var keys []string
-	for _, b := range builtIns() {
-		keys = append(keys, b.keys...)
-	}
-	return keys
-}
-
 func parseExpect(o object) Expect {
 	e := Expect{fields: o.fields}
-	known := expectKeys()
+	known := names(expectKeys())
 	for _, key := range o.keys() {
 		switch meant := o.nearMiss(key, known); {
 		case slices.Contains(known, key):
@@ -91,7 +83,7 @@ func (o object) demands(key string) []string {
 
 func parseThreshold(o object) Threshold {
 	var t Threshold
-	o.only("path", "gte", "lte")
+	o.only(thresholdKeys())
 	o.text("path", &t.Path)
 	read(o, "gte", &t.GTE, "a number")
 	read(o, "lte", &t.LTE, "a number")

@@ -49,7 +49,9 @@ func within(dir, path string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
-func (f *files) real(name string) (string, error) { return f.resolve(name, filepath.Join(f.root, name)) }
+func (f *files) real(name string) (string, error) {
+	return f.resolve(name, filepath.Join(f.root, name))
+}
 
 func (f *files) open(name string) (*os.File, error) {
 	resolved, err := f.real(name)

@@ -109,7 +109,8 @@ func (o object) children(key string) []object {
 	return list
 }
 
-func (o object) only(known ...string) {
+func (o object) only(keys []key) {
+	known := names(keys)
 	for _, key := range o.keys() {
 		if !slices.Contains(known, key) {
 			o.fail(key, "is not a known key").Among(key, known)

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
@@ -38,8 +37,7 @@ func defaultRunner() artifacts.Runner {
 
 // parseRunner lays the keys of o over r.
 func parseRunner(o object, r artifacts.Runner) artifacts.Runner {
-	o.only("argv", "command", "shell", "cwd", "stdin", "timeout_seconds", "max_output_bytes", "ok_exit_codes",
-		"env", "env_allowlist", "env_required", "redact_env_values", "redact_patterns")
+	o.only(runnerKeys())
 	if argv, command := o.command(r.Shell); argv != nil || command != "" {
 		r.Argv, r.Command, r.Shell = argv, command, command != ""
 	}
@@ -163,8 +161,8 @@ func (s *Suite) Runner(p artifacts.Parameters) (artifacts.Runner, error) {
 
 func (s *Suite) noRunner() error {
 	err := diag.SchemaViolation.Errorf("the runner has neither argv nor command").At(s.path(SuiteFile), 0)
-	if names, _ := json.Marshal(s.RunnerNames()); len(s.runners) > 0 {
-		return err.Hintf("pick one of %s with --runner, or give --runner-argv", names)
+	if len(s.runners) > 0 {
+		return err.Hintf("pick one of %s with --runner, or give --runner-argv", strings.Join(s.RunnerNames(), ", "))
 	}
 	return err.Hintf(`add "runner": {"argv": [...]}, or give --runner-argv`)
 }

@@ -98,18 +98,14 @@ func parseScorers(listed []object) []Scorer {
 }
 
 func parseBuiltIn(o object, s Scorer) Scorer {
-	if s.Name == Exact {
-		o.only("name", "required", "trim")
-	} else {
-		o.only("name", "required")
-	}
+	o.only(scorerKeys(s.Name))
 	o.flag("required", &s.Required)
 	o.flag("trim", &s.Trim)
 	return s
 }
 
 func parseCommandScorer(o object, others []Scorer) Scorer {
-	o.only("name", "id", "required", "argv", "command", "shell", "timeout_seconds", "max_output_bytes", "verdict")
+	o.only(scorerKeys(Command))
 	s := Scorer{Name: Command, Required: true, TimeoutSeconds: 30, MaxOutputBytes: defaultOutputBytes, Verdict: VerdictJSON}
 	if o.text("id", &s.ID) {
 		o.plain("id", s.ID)

@@ -23,6 +23,10 @@ const (
 	ScorerDir = "scorer"
 )
 
+// legacyAcknowledgment is in suites of the Python tool. It is ignored: an author cannot consent for
+// the invoker.
+const legacyAcknowledgment = "acknowledged_unsandboxed_runner"
+
 // The limits on a suite.
 const (
 	maxSuiteBytes = 4 << 20
@@ -108,9 +112,8 @@ func (s *Suite) readRecord() (record textfile.Record, err error) {
 
 // parse reports whether the cases file is named soundly.
 func (s *Suite) parse(o object) bool {
-	// The Python tool's acknowledgment is accepted and ignored: a suite's author cannot give one.
-	delete(o.fields, "acknowledged_unsandboxed_runner")
-	o.only("name", "description", "$schema", "cases", "runner", "runners", "scorers", "ignore")
+	delete(o.fields, legacyAcknowledgment)
+	o.only(suiteKeys())
 
 	s.Name = filepath.Base(s.files.root)
 	if o.text("name", &s.Name) {

@@ -1,0 +1,10 @@
+package jobs
+
+import "golang.org/x/sys/unix"
+
+func classify(st *unix.Statfs_t) (string, storage) {
+	if st.Flags&unix.MNT_LOCAL == 0 {
+		return unix.ByteSliceToString(st.Fstypename[:]), remote
+	}
+	return "", local
+}

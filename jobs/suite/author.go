@@ -1,0 +1,201 @@
+package suite
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/spec"
+)
+
+// Command is what a runner or a command scorer executes: Argv, or Command with Shell.
+type Command struct {
+	Argv    []string `json:"argv,omitempty"`
+	Command string   `json:"command,omitempty"`
+	Shell   bool     `json:"shell,omitempty"`
+}
+
+// Scorer is an entry of a suite's scorers.
+type Scorer struct {
+	Name string `json:"name"`
+	ID   string `json:"id,omitempty"`
+	Command
+	Verdict        string  `json:"verdict,omitempty"`
+	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
+	Trim           bool    `json:"trim,omitempty"`
+	Required       bool    `json:"required"`
+}
+
+// Create makes a suite with no cases under [Root], and returns its directory. The runner may be
+// empty. Created is false if the same suite was there.
+func Create(name string, runner Command) (dir string, created bool, err error) {
+	if err := spec.CheckName("suite name", name); err != nil {
+		return "", false, err
+	}
+	dir = filepath.Join(Root, name)
+	if err := os.MkdirAll(dir, 0o775); err != nil {
+		return "", false, err
+	}
+	lock, err := lock(dir)
+	if err != nil {
+		return "", false, err
+	}
+	defer lock.Unlock()
+	if isSuite(dir) {
+		return dir, false, sameRunner(dir, runner)
+	}
+	err = writeSuite(dir, spec.Marshal(struct {
+		Name    string   `json:"name"`
+		Cases   string   `json:"cases"`
+		Runner  Command  `json:"runner"`
+		Scorers []Scorer `json:"scorers"`
+	}{name, "cases.jsonl", runner, []Scorer{}}))
+	if err != nil {
+		_ = os.Remove(dir) // only if it is empty
+		return "", false, err
+	}
+	cases, err := os.OpenFile(filepath.Join(dir, "cases.jsonl"), os.O_CREATE|os.O_WRONLY, 0o664)
+	if err != nil {
+		return "", false, err
+	}
+	return dir, true, cases.Close()
+}
+
+func sameRunner(dir string, want Command) error {
+	s, err := spec.Load(dir)
+	if err != nil {
+		return err
+	}
+	have, _ := s.Runner(artifacts.Parameters{}) // a suite may have none yet
+	if !slices.Equal(have.Argv, want.Argv) || have.Command != want.Command {
+		return diag.RunConflict.Errorf("suite %s exists with another runner", s.Name).
+			Hintf("edit %s, or choose another name", filepath.Join(dir, spec.SuiteFile))
+	}
+	return nil
+}
+
+// AddScorer lists a scorer in the suite in dir. Created is false if the same one was there.
+func AddScorer(dir string, scorer Scorer) (created bool, err error) {
+	lock, err := lock(dir)
+	if err != nil {
+		return false, err
+	}
+	defer lock.Unlock()
+	s, err := loadSound(dir)
+	if err != nil {
+		return false, err
+	}
+	wanted, err := spec.ParseScorer(spec.Marshal(scorer))
+	if err != nil {
+		return false, err
+	}
+	var file struct{ Scorers []json.RawMessage }
+	if err := json.Unmarshal(s.JSON, &file); err != nil {
+		return false, err
+	}
+	for _, raw := range file.Scorers {
+		switch listed, err := spec.ParseScorer(raw); {
+		case err != nil || spec.Fingerprint(listed) == spec.Fingerprint(wanted):
+			return false, err
+		case strings.EqualFold(listed.ID, wanted.ID):
+			return false, diag.RunConflict.Errorf("scorer %s exists with other settings", listed.ID).
+				Hintf("edit %s, or choose another --id", filepath.Join(dir, spec.SuiteFile))
+		}
+	}
+	changed, err := withKey(s.JSON, "scorers", spec.Marshal(append(file.Scorers, spec.Marshal(scorer))))
+	if err != nil {
+		return false, err
+	}
+	return true, writeSuite(dir, changed)
+}
+
+func loadSound(dir string) (*spec.Suite, error) {
+	s, err := spec.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.Err()
+}
+
+// withKey sets one key of a JSON object, and keeps the others in their author's order.
+func withKey(object []byte, key string, value json.RawMessage) ([]byte, error) {
+	dec := json.NewDecoder(bytes.NewReader(object))
+	_, err := dec.Token()
+	for err == nil && dec.More() {
+		var name json.Token
+		var old json.RawMessage
+		if name, err = dec.Token(); err == nil {
+			err = dec.Decode(&old)
+		}
+		if end := int(dec.InputOffset()); err == nil && name == key {
+			return slices.Concat(object[:end-len(old)], value, object[end:]), nil
+		}
+	}
+	members := object[:len(object)-1]
+	if len(members) > 1 {
+		members = slices.Concat(members, []byte(","))
+	}
+	return slices.Concat(members, spec.Marshal(key), []byte(":"), value, []byte("}")), err
+}
+
+func writeSuite(dir string, compact []byte) error {
+	if err := spec.CheckSuiteJSON(compact); err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	if err := json.Indent(&text, compact, "", "  "); err != nil {
+		return err
+	}
+	return rewrite(filepath.Join(dir, spec.SuiteFile), func(f *os.File) error {
+		_, err := f.WriteString(text.String() + "\n")
+		return err
+	})
+}
+
+// rewrite replaces one of the author's files with what write produces, unless that fails. The
+// file keeps its mode, and a link to it stays a link.
+func rewrite(path string, write func(*os.File) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	tmp := atomicfile.TempName(filepath.Dir(path))
+	f, err := os.OpenFile(tmp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o664)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(tmp) }()
+	defer f.Close()
+	if old, err := os.Stat(path); err == nil {
+		_ = f.Chmod(old.Mode().Perm()) // file systems without modes refuse
+	}
+	if err := write(f); err != nil {
+		return err
+	}
+	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(tmp, path)
+}
+
+// lock waits for other authors of the suite.
+func lock(dir string) (*atomicfile.Lock, error) {
+	for {
+		l, err := atomicfile.TryLock(dir + "/.")
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, diag.SuiteNotFound.Errorf("no suite in %s", dir).Hintf("make one with: evalctl suite add NAME")
+		}
+		if !errors.Is(err, atomicfile.ErrLocked) {
+			return l, err
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+}

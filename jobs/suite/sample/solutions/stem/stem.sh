@@ -1,0 +1,3 @@
+#!/bin/sh
+# Prints a file name without its last extension.
+echo "${1%.*}"
