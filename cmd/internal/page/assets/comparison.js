@@ -17,7 +17,7 @@ function differencePlot(difference) {
 
 function pValue(p) {
   if (p == null) return "p unavailable";
-  return p < 0.0001 ? "p < 0.0001" : `p = ${number(p)}`;
+  return p < 0.001 ? "p < 0.001" : `p = ${number(p)}`;
 }
 
 function verdict() {

@@ -41,8 +41,9 @@ function bytes(n) {
 
 const shellWord = (word) => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
+// showCommand takes false for the repeat of a run that has only one.
 function showCommand(runID, caseID, repeat) {
-  const flags = repeat > 1 ? ["--repeat", String(repeat)] : [];
+  const flags = repeat ? ["--repeat", String(repeat)] : [];
   const rest = caseID.startsWith("-") ? [...flags, "--", caseID] : [caseID, ...flags];
   return ["evalctl", "show", runID, ...rest].map(shellWord).join(" ");
 }

@@ -25,12 +25,15 @@ function pairView(pair, list, open) {
     el("span.shift", outcomeView(pair.base), el("span.note", "→"), outcomeView(pair.new)),
     el("span.cause", remark));
   if (!failure) return el("li.leaf", summary);
+  const repeat = (pair[list.explains].trials > 1 || failure.repeat > 1) && failure.repeat;
   const body = () => el("div.why",
-    pair[list.explains].trials > 1 && note(`Repeat ${failure.repeat} in the ${list.explains} run`),
+    repeat && note(`Repeat ${repeat} in the ${list.explains} run`),
     findings(failure),
-    commandHint(data[list.explains].run_id, pair.id, failure.repeat));
+    commandHint(data[list.explains].run_id, pair.id, repeat));
   return el("li", disclosure(summary, body, open));
 }
+
+const swing = ({ base, new: next }) => (base && next ? Math.abs(next.passes / next.trials - base.passes / base.trials) : 0);
 
 function listCard(list, words) {
   const all = data[list.id];
@@ -39,6 +42,7 @@ function listCard(list, words) {
     const text = `${pair.id}\n${failure ? searchText(failure) : ""}`.toLowerCase();
     return words.every((word) => text.includes(word));
   });
+  pairs.sort((a, b) => swing(b) - swing(a));
   const items = el("ul.pairs");
   const more = paged(items, pairs, (pair) => pairView(pair, list, list.id === "regressed" && pair === pairs[0]));
   const shown = pairs.length < all.length ? `${count(pairs.length)} of ` : "";

@@ -15,13 +15,22 @@ function notices() {
 function intervalLine(rate) {
   if (rate.value == null) return "No trial has finished.";
   if (rate.low == null) return "95% interval unavailable: too little data.";
-  return ["95% interval ", el("b", bounds(rate, percent)), el("span.note", ` · ${rate.method}`)];
+  const method = rate.method.replace("wilson", "Wilson").replace(/\bt$/, "t interval");
+  return ["95% interval ", el("b", bounds(rate, percent)), el("span.note", ` · ${method}`)];
+}
+
+// overAllRepeats gives pass@k and pass^k for the largest k.
+function overAllRepeats() {
+  const k = Object.keys(stats.pass_at_k ?? {}).at(-1);
+  const figure = (name, value) => el("div", el("dt", name), el("dd", percent(value)));
+  return k > 1 && el("dl.figures", figure(`pass@${k}`, stats.pass_at_k[k]), figure(`pass^${k}`, stats.pass_hat_k[k]));
 }
 
 function errorCauses() {
   const words = { E_RUNNER_TIMEOUT: "timed out", E_RUNNER_FAILED: "runner broke", E_SCORER_CASE_FAILED: "scorer broke" };
   const byCode = Map.groupBy(data.failures.filter((f) => f.status === "error"), (f) => f.error_code);
-  return [...byCode].map(([code, list]) => `${count(list.length)} ${words[code] ?? code ?? "other"}`).join(", ");
+  const howMany = (list) => (byCode.size > 1 ? `${count(list.length)} ` : "");
+  return [...byCode].map(([code, list]) => howMany(list) + (words[code] ?? code ?? "other")).join(", ");
 }
 
 function headline(rows) {
@@ -31,7 +40,7 @@ function headline(rows) {
   return el("section.card.headline", { id: "headline", "aria-label": "Result" },
     el("div",
       el("h2", data.partial ? "Pass rate so far" : "Pass rate"),
-      el("p.big", percent(rate.value)),
+      el("div.lead", el("p.big", percent(rate.value)), overAllRepeats()),
       el("p", intervalLine(rate)),
       el("div.scale", bar(rate), percentAxis())),
     el("dl.tiles",
@@ -95,7 +104,7 @@ function drawReport() {
     notices(),
     headline(rows),
     explorer.node,
-    el("div.cards", tagCard(explorer), durationCard(rows), repeatCard(), scorerCard(), metricCard(), provenanceCard())));
+    el("div.cards", tagCard(explorer), durationCard(rows), scorerCard(), metricCard(), repeatCard(), provenanceCard())));
   explorer.update({});
 }
 

@@ -28,7 +28,7 @@ function trialView(row, trial) {
     status === "pass" && note("Every required scorer passed. This page holds files only for trials that did not pass."),
     status === "pending" && note("This trial had not finished when the report was made."),
     failure && [findings(failure), evidenceView(evidence)],
-    status !== "pending" && commandHint(data.run_id, row.id, trial + 1),
+    status !== "pending" && commandHint(data.run_id, row.id, data.repeat > 1 && trial + 1),
   ];
 }
 
@@ -43,12 +43,17 @@ function evidenceView(evidence) {
 
 function fileView(file, dir) {
   const title = FILE_TITLES.get(file.name) ?? file.name.replace(/^scorers\/(.*)\.(\w+)\.txt$/, "Scorer $1, $2");
-  const draw = file.name === DIFF_FILE ? diffLines : (text) => text;
+  // Long text scrolls in its box, which the keyboard must then be able to reach.
+  const textBox = (part, text) => {
+    const long = text.length > 1000 || text.split("\n").length > 16;
+    return el(`div.${part}`, long && { tabindex: 0 },
+      el("pre", file.name === DIFF_FILE ? diffLines(text, part === "head") : text));
+  };
   const body = () => el("div.file",
-    el("pre", draw(file.head, true)),
+    textBox("head", file.head),
     file.cut && [
       el("p.cut", `${bytes(file.cut)} left out here. The whole file is `, el("code", `${dir}/${file.name}`), " in the run’s directory."),
-      el("pre", draw(file.tail ?? "", false)),
+      textBox("tail", file.tail ?? ""),
     ]);
   return disclosure([el("b", title), el("span.note", bytes(file.size))], body, OPEN_AT_FIRST.includes(file.name));
 }

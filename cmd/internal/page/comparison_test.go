@@ -1,0 +1,47 @@
+package page
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+)
+
+func testComparison(t *testing.T, b browser) {
+	base := plan{id: "before", cases: numbered(40, func(int) string { return "p" })}
+	next := plan{id: "after", cases: numbered(40, func(i int) string { return "fp"[i%2:][:1] })}
+	base.cases[1].marks = "f"
+	next.cases[2].digest = "edited"
+	base.cases = append(base.cases, planned{id: "dropped", marks: "p"})
+	next.cases = append(next.cases, planned{id: "added", marks: "e"})
+	page, c := comparisonPage(t, base, next)
+
+	p := b.open(t, page)
+	p.want("#headline", "Regressed", c.Sentence, "−47.5 points", "40 paired cases",
+		fmt.Sprintf("95%% interval −%.1f to −%.1f", -100**c.Difference.Low, -100**c.Difference.High))
+	p.wantTrue(`document.querySelector(".difference .whisker").getBoundingClientRect().right <
+		document.querySelector(".zero").getBoundingClientRect().left`)
+	p.want("#rates", "97.5%", "50.0%")
+	p.want("#regressed", "20 cases", "case/2changed")
+	p.wantAll("#regressed .why pre", "wanted <0>")
+	p.want("#fixed", "case/1", "was tests: wanted <1>")
+	p.wantAll("#changed .name", "case/2")
+	p.want("#unmatched", "dropped ✓ passed → absent only in the base run", "added absent → ! errored only in the new run")
+	p.want("#costs", "cost_usd 0.25 0.25 none")
+
+	p.click("#regressed .more")
+	if got := len(p.texts("#regressed li")); got != 20 {
+		t.Errorf("%d regressed cases are listed, want 20", got)
+	}
+	p.search("<38>" + kb.Tab)
+	p.wantFocus("#regressed summary")
+	p.want("#regressed", "1 of 20 cases", "wanted <38>", "evalctl show after case/38")
+	p.wantNarrowFit()
+}
+
+func testEqualRuns(t *testing.T, b browser) {
+	page, c := comparisonPage(t, sample(), sample())
+	p := b.open(t, page)
+	p.want("#headline", "Inconclusive", c.Sentence, "0.0 points")
+	p.want("#same", "Every case passed as often")
+}
