@@ -25,11 +25,12 @@ import (
 // TestInBrowser shares one Chromium among the tests that need it, since it is slow to start.
 func TestInBrowser(t *testing.T) {
 	b := startBrowser(t)
+	// This one runs alone: another test that synced its run would flush these files too.
+	t.Run("ten thousand trials", func(t *testing.T) { testTenThousandTrials(t, b) })
 	for _, test := range []struct {
 		name string
 		run  func(*testing.T, browser)
 	}{
-		{"ten thousand trials", testTenThousandTrials},
 		{"figures", testFigures},
 		{"failure", testFailure},
 		{"filters", testFilters},
