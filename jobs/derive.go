@@ -165,9 +165,3 @@ func copyTrial(t *artifacts.Trial, to *artifacts.Run, publish func(*artifacts.Tr
 	}
 	return publish(copied)
 }
-
-// Checkout rebuilds, in the new directory dir, the workspace that the runner left in a trial of
-// this run. It says what could not be restored.
-func (r *Run) Checkout(id artifacts.TrialID, dir string) (gaps []string, err error) {
-	return trial.Checkout(r.Run, id, dir)
-}

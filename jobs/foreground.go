@@ -26,11 +26,24 @@ type Progress struct {
 	Counts artifacts.Counts `json:"-"`
 }
 
-// NewLimits changes the limits of a run that is continued. What is not set stays as it is, and a
-// limit of 0 is lifted.
+// NewLimits changes the limits of a run that is continued. What is not set stays as it is.
 type NewLimits struct {
 	MaxErrors *int
 	Budget    map[string]float64
+}
+
+// Over returns limits with the change made.
+func (n NewLimits) Over(limits artifacts.Limits) artifacts.Limits {
+	if n.MaxErrors != nil {
+		limits.MaxErrors = *n.MaxErrors
+	}
+	if n.Budget != nil {
+		budget := map[string]float64{}
+		maps.Copy(budget, limits.Budget)
+		maps.Copy(budget, n.Budget)
+		limits.Budget = budget
+	}
+	return limits
 }
 
 // Run makes the run that req asks for and executes it here. If ctx ends, it stops with
@@ -115,16 +128,7 @@ func (r *Run) execute(ctx context.Context, fg Foreground) (*artifacts.Report, er
 // revive clears what stopped the run, as far as the invoker can: a cancel, the count of crashes,
 // and the limits that are given anew.
 func (r *Run) revive(change NewLimits) error {
-	control := engine.ReadControl(r.Run)
-	limits := control.LimitsOf(r.Run)
-	if change.MaxErrors != nil {
-		limits.MaxErrors = *change.MaxErrors
-	}
-	budget := map[string]float64{}
-	maps.Copy(budget, limits.Budget)
-	maps.Copy(budget, change.Budget)
-	maps.DeleteFunc(budget, func(_ string, limit float64) bool { return limit == 0 })
-	limits.Budget = budget
+	limits := change.Over(engine.ReadControl(r.Run).LimitsOf(r.Run))
 	if err := checkParameters(artifacts.Parameters{Limits: limits}); err != nil {
 		return err
 	}

@@ -89,9 +89,7 @@ func settle(job *spool.Job, outcome error, log event.Log) bool {
 		log.Failure(event.WorkerWarning, err).Send()
 		return false
 	}
-	if state == spool.Dead {
-		log.Failure(name, outcome).Str("hint", diag.First(outcome).Hint).Send()
-	} else if outcome != nil {
+	if outcome != nil {
 		log.Failure(name, outcome).Send()
 	}
 	return true

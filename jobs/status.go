@@ -116,11 +116,21 @@ func (s Status) Err() error {
 	return errors.Join(s.Reason, diag.JobDead.Errorf("job %s was set aside with %s", s.RunID, s.Reason.Code))
 }
 
-// Rejected lists the files in the spool's dead/ that belong to no run.
-func (s Store) Rejected() ([]Status, error) {
-	entries, err := s.rejected()
-	var list []Status
-	for _, entry := range entries {
+// List tells where each run stands, newest first. After them come the files in the spool's dead/
+// that belong to no run.
+func (s Store) List() ([]Status, error) {
+	runs, err := s.all()
+	if err != nil {
+		return nil, err
+	}
+	list := make([]Status, len(runs))
+	for i, run := range runs {
+		if list[i], err = run.Status(); err != nil {
+			return nil, err
+		}
+	}
+	rejected, err := s.rejected()
+	for _, entry := range rejected {
 		list = append(list, rejectedStatus(entry))
 	}
 	return list, err

@@ -58,7 +58,7 @@ func (s Store) Open(id string) (*Run, error) {
 }
 
 func (s Store) latest() (*Run, error) {
-	runs, err := s.Runs()
+	runs, err := s.all()
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +71,8 @@ func (s Store) latest() (*Run, error) {
 
 func (r *Run) mine() bool { return r.Info.Acknowledgment.User == ticket.User() }
 
-// Runs opens every run that can be read, newest first.
-func (s Store) Runs() ([]*Run, error) {
+// all opens every run that can be read, newest first.
+func (s Store) all() ([]*Run, error) {
 	ids, err := atomicfile.Names(s.runs())
 	if err != nil {
 		return nil, err
@@ -95,6 +95,9 @@ func (s Store) Runs() ([]*Run, error) {
 
 func (s Store) runs() string            { return filepath.Join(s.Dir, runsDir) }
 func (s Store) runDir(id string) string { return filepath.Join(s.runs(), id) }
+
+// RunsDir makes the directory that holds the runs, and returns it.
+func (s Store) RunsDir() (string, error) { return s.runs(), s.ensure() }
 
 // ensure makes the state directory, as the umask has it but never for everyone to write.
 func (s Store) ensure() error {

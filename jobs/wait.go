@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,7 +29,7 @@ type WaitOptions struct {
 // complete it returns [Status.Err], and when ctx ends, ctx's error.
 func (r *Run) Wait(ctx context.Context, o WaitOptions) (*artifacts.Report, error) {
 	log := tail{path: r.EventsPath()}
-	err := r.poll(ctx, func(status Status) error {
+	last, err := r.poll(ctx, func(status Status) error {
 		if o.NoWorker != nil && r.unserved(status) {
 			o.NoWorker(status)
 			o.NoWorker = nil
@@ -43,7 +44,7 @@ func (r *Run) Wait(ctx context.Context, o WaitOptions) (*artifacts.Report, error
 			return nil
 		})
 	})
-	if err != nil {
+	if err = cmp.Or(err, last.Err()); err != nil {
 		return nil, err
 	}
 	return r.Report()
@@ -77,31 +78,30 @@ func (r *Run) unserved(status Status) bool {
 	return err == nil && status.Unserved(workers)
 }
 
-// Log hands each line of the run's log to emit. With follow it goes on as [Run.Wait] does.
+// Log hands each line of the run's log to emit. With follow it goes on until the run has ended,
+// in whatever way.
 func (r *Run) Log(ctx context.Context, follow bool, emit func(line []byte) error) error {
 	log := tail{path: r.EventsPath()}
 	if !follow {
 		return log.read(emit)
 	}
-	return r.poll(ctx, func(Status) error { return log.read(emit) })
+	_, err := r.poll(ctx, func(Status) error { return log.read(emit) })
+	return err
 }
 
 // poll calls look with each status of the run, up to and including its last. A short run is seen
 // to end at once and a long one costs next to nothing, since the pause grows with the wait.
-func (r *Run) poll(ctx context.Context, look func(Status) error) error {
+func (r *Run) poll(ctx context.Context, look func(Status) error) (Status, error) {
 	for start := time.Now(); ; {
 		status, err := r.state()
 		if err == nil {
 			err = look(status)
 		}
-		if err != nil || status.State == Completed {
-			return err
-		}
-		if err := status.Err(); err != nil {
-			return err
+		if err != nil || status.State == Completed || status.Err() != nil {
+			return status, err
 		}
 		if !engine.Sleep(ctx, min(200*time.Millisecond, time.Millisecond+time.Since(start)/20)) {
-			return ctx.Err()
+			return status, ctx.Err()
 		}
 	}
 }

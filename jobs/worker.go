@@ -92,8 +92,7 @@ func (s Store) openQueue(ctx context.Context, w *engine.Worker) (*queue, error) 
 		return nil, err
 	}
 	q.watcher, err = q.spool.Watch(w.Queues, func(name, why string) {
-		reason := ticket.Foreign(why)
-		w.Log.Run(name).Failure(event.JobDead, reason).Str("hint", reason.Hint).Send()
+		w.Log.Run(name).Failure(event.JobDead, ticket.Foreign(why)).Send()
 	})
 	if err != nil {
 		return nil, spoolError(err)

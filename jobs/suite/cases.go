@@ -15,6 +15,9 @@ import (
 	"evalctl/jobs/suite/textfile"
 )
 
+// MaxCaseBytes is the limit on one case.
+const MaxCaseBytes = spec.MaxCaseBytes
+
 // Added tells what [AddCases] did.
 type Added struct {
 	Created   int    // cases that are new

@@ -79,7 +79,10 @@ func (w *Worker) Work(ctx context.Context, source string, open func() (Queue, er
 	w.Log.Event(event.WorkerStart).Str("code", string(diag.Unsandboxed)).Str("version", w.Version).
 		Strs("queues", w.Queues).Int("slots", w.Slots).Str("source", source).Send()
 	defer func() {
-		w.Log.Failure(event.WorkerStop, err).Int64("duration_ms", time.Since(w.Started).Milliseconds()).Send()
+		if err != nil {
+			w.Log.Failure(event.WorkerFail, err).Send()
+		}
+		w.Log.Event(event.WorkerStop).Int64("duration_ms", time.Since(w.Started).Milliseconds()).Send()
 	}()
 	queue, err := open()
 	if err != nil {

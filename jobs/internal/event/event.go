@@ -22,6 +22,7 @@ const (
 	WorkerPause   Name = "worker.pause"
 	WorkerResume  Name = "worker.resume"
 	WorkerDrain   Name = "worker.shutdown"
+	WorkerFail    Name = "worker.error"
 	WorkerStop    Name = "worker.stop"
 	JobClaim      Name = "job.claim"
 	JobRecover    Name = "job.recover"
@@ -56,7 +57,8 @@ var registry = [...]Kind{
 	{WorkerPause, zerolog.WarnLevel, "starting no trials until there is disk space", "code, dir, free_bytes, min_free_bytes"},
 	{WorkerResume, zerolog.InfoLevel, "disk space is back", ""},
 	{WorkerDrain, zerolog.InfoLevel, "shutting down; running trials have the grace period", "running, grace_ms"},
-	{WorkerStop, zerolog.InfoLevel, "worker stopped", "duration_ms; code and error if it failed"},
+	{WorkerFail, zerolog.ErrorLevel, "the worker cannot go on", "code, error, hint"},
+	{WorkerStop, zerolog.InfoLevel, "worker stopped", "duration_ms"},
 	{JobClaim, zerolog.InfoLevel, "job claimed; its commands run unsandboxed", "run_id, code, queue, priority, acknowledged_by, wait_ms"},
 	{JobRecover, zerolog.WarnLevel, "job taken back from a worker that died", "run_id, crashes"},
 	{JobSkip, zerolog.WarnLevel, "job left for a newer worker", "run_id, format_version"},
@@ -120,11 +122,14 @@ func (l Log) Event(name Name) *zerolog.Event {
 	return e
 }
 
-// Failure starts a line that carries err's code and message, if there is an error.
+// Failure starts a line that carries err's code, message and hint, if there is an error.
 func (l Log) Failure(name Name, err error) *zerolog.Event {
 	e := l.Event(name)
 	if d := diag.First(err); d != nil {
 		e.Str("code", string(d.Code)).Str("error", d.Message)
+		if d.Hint != "" {
+			e.Str("hint", d.Hint)
+		}
 	}
 	return e
 }

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"evalctl/cmd/internal/cmdline"
+)
+
+type logOptions struct {
+	format, level string
+	// used is set once an event has been offered, even one below the level.
+	used atomic.Bool
+}
+
+// writer takes the worker's JSON lines to stderr.
+func (o *logOptions) writer() io.Writer {
+	var out io.Writer = os.Stderr
+	if o.format == "console" || o.format == "" && cmdline.IsTerminal(os.Stderr) {
+		out = cmdline.Console(os.Stderr, cmdline.WantsColor(os.Stderr))
+	}
+	least, _ := zerolog.ParseLevel(cmp.Or(o.level, "info")) // the flag allows only known ones
+	return &filter{Writer: zerolog.SyncWriter(out), least: least, used: &o.used}
+}
+
+type filter struct {
+	io.Writer
+	least zerolog.Level
+	used  *atomic.Bool
+}
+
+func (f *filter) WriteLevel(level zerolog.Level, line []byte) (int, error) {
+	if f.used.Store(true); level >= f.least {
+		// A log that nobody reads any more is no reason to stop working.
+		_, _ = f.Write(line)
+	}
+	return len(line), nil
+}

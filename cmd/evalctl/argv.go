@@ -1,0 +1,122 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"evalctl/artifacts/diag"
+)
+
+// commandLine is the arguments, sorted. The library stops reading flags at the first positional,
+// so they are put in the order that it expects.
+type commandLine struct {
+	verb        *verb
+	flags       []string
+	positionals []string
+	names       []string // of the flags
+	lacking     string   // a flag that was given no value
+	help        bool
+}
+
+// scan sorts args. Even with an error, it tells the verb as far as that is known.
+func scan(root *verb, args []string) (commandLine, error) {
+	line := commandLine{verb: root}
+	for len(args) > 0 {
+		arg := args[0]
+		args = args[1:]
+		switch {
+		case arg == "--":
+			line.positionals, args = append(line.positionals, args...), nil
+		case len(arg) > 1 && arg[0] == '-':
+			args = line.addFlag(arg, args)
+		case line.verb.subs == nil:
+			line.positionals = append(line.positionals, arg)
+		case arg == "help":
+			line.help = true
+		case line.verb.sub(arg) != nil:
+			line.verb = line.verb.sub(arg)
+		case line.verb == root:
+			return line, diag.UnknownCommand.Errorf("unknown command %q", arg).Among(arg, root.subNames())
+		default:
+			return line, diag.UnknownSubcommand.Errorf("%s has no subcommand %q", line.verb.path, arg).Among(arg, line.verb.subNames())
+		}
+	}
+	return line, line.checkFlags()
+}
+
+// addFlag takes a flag, and its value from rest if it needs one.
+func (l *commandLine) addFlag(arg string, rest []string) []string {
+	name, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
+	if name == "h" || name == "help" {
+		l.help = true
+		return rest
+	}
+	l.names = append(l.names, name)
+	switch {
+	case name == "resume" && hasValue:
+		// It is a switch, so that its run may be a --run-dir; but it reads like a flag with a value.
+		l.flags, l.positionals = append(l.flags, "--resume"), append(l.positionals, value)
+	case hasValue || !l.verb.takesValue(name):
+		l.flags = append(l.flags, arg)
+	case len(rest) > 0 && !slices.Contains([]string{"--help", "--json", "--" + ackFlag}, rest[0]):
+		l.flags, rest = append(l.flags, arg+"="+rest[0]), rest[1:]
+	default:
+		// Its value is missing, perhaps an unset variable: the next flag must not be taken for it.
+		l.lacking = name
+	}
+	return rest
+}
+
+// takesValue asks the subcommands too, since a flag may stand before its verb.
+func (v *verb) takesValue(name string) bool {
+	if f := v.flag(name); f != nil {
+		_, isSwitch := f.(*cli.BoolFlag)
+		return !isSwitch
+	}
+	return slices.ContainsFunc(v.subs, func(sub *verb) bool { return sub.takesValue(name) })
+}
+
+func (l *commandLine) checkFlags() error {
+	if l.help {
+		return nil
+	}
+	for _, name := range l.names {
+		if l.verb.flag(name) == nil {
+			err := diag.UnknownFlag.Errorf("%s has no flag --%s", l.verb.path, name).Among("--"+name, l.verb.flagNames())
+			if err.DidYouMean == "" {
+				err.Hint = "see: " + l.verb.path + " --help"
+			}
+			return err
+		}
+	}
+	if l.lacking != "" {
+		return diag.Usage.Errorf("--%s needs a value", l.lacking).Hintf("see: %s --help", l.verb.path)
+	}
+	return nil
+}
+
+func (l *commandLine) reordered() []string {
+	if l.help {
+		return append(strings.Fields(l.verb.path), "--help")
+	}
+	return slices.Concat(strings.Fields(l.verb.path), l.flags, []string{"--"}, l.positionals)
+}
+
+// wantsJSON reads args by itself, because parsing may fail before it reaches the flag.
+func wantsJSON(args []string) bool {
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if strings.HasPrefix(arg, "--") {
+			arg = arg[1:]
+		}
+		if slices.Contains([]string{"-json", "-json=true", "-json=1", "-format=json"}, arg) ||
+			arg == "-format" && i+1 < len(args) && args[i+1] == "json" {
+			return true
+		}
+	}
+	return false
+}

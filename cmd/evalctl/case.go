@@ -1,0 +1,122 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"iter"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/jobs/suite"
+	"evalctl/jobs/suite/textfile"
+)
+
+// caseFlags is a case as it is given by flags.
+type caseFlags struct {
+	ID        string          `json:"id,omitempty"`
+	Task      string          `json:"task"`
+	Workspace string          `json:"workspace,omitempty"`
+	Hidden    string          `json:"hidden,omitempty"`
+	Solution  string          `json:"solution,omitempty"`
+	Diff      string          `json:"diff,omitempty"`
+	Expect    json.RawMessage `json:"expect,omitempty"`
+	Tags      []string        `json:"tags,omitempty"`
+}
+
+type caseData struct {
+	ID string `json:"id,omitempty"` // when there was one case
+	// Created is set if any case was new.
+	Created   bool `json:"created"`
+	Added     int  `json:"added"`
+	Existing  int  `json:"existing"`
+	CaseCount int  `json:"case_count"`
+}
+
+func caseVerb() *verb {
+	add := caseAddVerb()
+	return &verb{name: "case", summary: "add cases to a suite", examples: add.examples[:1], subs: []*verb{add, caseImportVerb()}}
+}
+
+func caseAddVerb() *verb {
+	var given caseFlags
+	var stdin bool
+	return &verb{
+		name: "add", args: "SUITE",
+		summary: "add a case",
+		about:   "Paths are relative to the suite, and must stay inside it. The same case twice changes nothing.",
+		examples: []string{
+			`evalctl case add mine --id hello --task 'Say hello.' --expect-json '{"text_contains": ["hello"]}'`,
+			"evalctl case add mine --stdin < more-cases.jsonl",
+		},
+		flags: []cli.Flag{
+			cmdline.String(&given.Task, "task", "the instruction, as `TEXT`"),
+			cmdline.String(&given.ID, "id", "the case's `ID` (default: derived from its content)"),
+			cmdline.String(&given.Workspace, "workspace", "the `DIR` that the runner starts in"),
+			cmdline.String(&given.Hidden, "hidden", "the `DIR` that is laid over the workspace for the scorers"),
+			cmdline.String(&given.Solution, "solution", "the `DIR` with the reference solution"),
+			cmdline.String(&given.Diff, "diff", "the `FILE` handed over as EVALCTL_DIFF_FILE"),
+			cmdline.Parsed(&given.Expect, "expect-json", "the expectations, as `JSON`", func(text string) (json.RawMessage, error) { return []byte(text), nil }),
+			cmdline.Strings(&given.Tags, "tag", "give the case `TAG`; may be repeated"),
+			cmdline.Bool(&stdin, "stdin", "read whole cases, as JSON, from stdin"),
+		},
+		data: []any{caseData{}},
+		run: func(c *call) error {
+			if stdin {
+				if err := c.refuse("cannot be used with --stdin", "task", "id", "workspace", "hidden", "solution", "diff", "expect-json", "tag"); err != nil {
+					return err
+				}
+				return addCases(c, "stdin", textfile.Records(os.Stdin, suite.MaxCaseBytes))
+			}
+			text, err := given.encode()
+			if err != nil {
+				return err
+			}
+			return addCases(c, "", textfile.Records(text, suite.MaxCaseBytes))
+		},
+	}
+}
+
+func (f caseFlags) encode() (io.Reader, error) {
+	if f.Task == "" {
+		return nil, diag.Usage.Errorf("--task is missing").Hintf("give --task, or whole cases with --stdin")
+	}
+	if !utf8.ValidString(f.ID + f.Task + strings.Join(f.Tags, "")) {
+		return nil, diag.CaseInvalid.Errorf("the case's text is not UTF-8").Hintf("convert it, for instance with iconv")
+	}
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false)
+	if enc.Encode(f) != nil {
+		return nil, diag.CaseInvalid.Errorf("--expect-json is not JSON: %v", json.Unmarshal(f.Expect, new(any))).
+			Hintf(`quote it for the shell, as in '{"text_contains": ["x"]}'`)
+	}
+	return &text, nil
+}
+
+func addCases(c *call, source string, cases iter.Seq2[textfile.Record, error]) error {
+	dir, err := suite.Find(c.arg(0))
+	if err != nil {
+		return err
+	}
+	added, err := suite.AddCases(dir, source, cases)
+	if err != nil {
+		return err
+	}
+	data := caseData{Created: added.Created > 0, Added: added.Created, Existing: added.Existing, CaseCount: added.CaseCount}
+	switch {
+	case added.Created+added.Existing > 1:
+		c.suggest("look for problems", "evalctl", "validate", c.arg(0))
+		return c.replyf(data, "Added %s to %s, which now has %d; %d were there already.", count(added.Created, "case"), dir, added.CaseCount, added.Existing)
+	case data.Created:
+		data.ID = added.LastID
+		return c.replyf(data, "Added case %s to %s, which now has %d.", data.ID, dir, added.CaseCount)
+	}
+	data.ID = added.LastID
+	return c.replyf(data, "Case %s is there already.", data.ID)
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/jobs"
+)
+
+type checkOptions struct {
+	shaping
+	workDir string
+}
+
+func checkVerb() *verb {
+	var o checkOptions
+	return &verb{
+		name: "check", args: "SUITE", gated: true,
+		summary:  "find out whether a suite is sound",
+		about:    "The reference solution (@oracle) must pass each case, and doing nothing (@noop) must pass none.\nOtherwise the exit status is 6. Both are kept as ordinary runs.",
+		examples: []string{"evalctl check demo --" + ackFlag},
+		flags:    append(o.only("run-id", "jobs", "slots", "repeat", "case", "tag", "first", "label"), cmdline.WorkDir(&o.workDir)),
+		data:     []any{jobs.Soundness{}},
+		run:      o.run,
+	}
+}
+
+func (o *checkOptions) run(c *call) error {
+	req, err := o.request(c)
+	if err != nil {
+		return err
+	}
+	var s jobs.Soundness
+	err = c.execute(o.workDir, func(ctx context.Context, fg jobs.Foreground) (err error) {
+		s, err = c.store.Check(ctx, req, fg)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	flag := func(p jobs.Probe, what string) {
+		if len(p.Unsound) > 0 {
+			c.failGate("%s: %s", what, someOf(p.Unsound))
+			c.suggest("why", "evalctl", "show", p.RunID, p.Unsound[0])
+		}
+	}
+	flag(s.Oracle, "the reference solution does not pass")
+	flag(s.Noop, "doing nothing passes")
+	return c.reply(s, func(w io.Writer) error {
+		fmt.Fprintf(w, "@oracle passed %d of %d, and should pass all (run %s).\n", s.Oracle.StatusCounts.Pass, s.Oracle.StatusCounts.Total(), s.Oracle.RunID)
+		fmt.Fprintf(w, "@noop passed %d of %d, and should pass none (run %s).\n", s.Noop.StatusCounts.Pass, s.Noop.StatusCounts.Total(), s.Noop.RunID)
+		if s.Sound {
+			fmt.Fprintln(w, "The suite is sound.")
+		}
+		return nil
+	})
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"io"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/cmd/internal/page"
+	"evalctl/cmd/internal/render"
+	"evalctl/jobs"
+)
+
+type compareOptions struct {
+	out              output
+	failOnRegression bool
+	maxRegressed     int // -1 is no gate
+}
+
+type compareData struct {
+	artifacts.Comparison
+	FailOnRegressionTriggered bool `json:"fail_on_regression_triggered"`
+	MaxRegressedTriggered     bool `json:"max_regressed_triggered"`
+}
+
+func compareVerb() *verb {
+	o := compareOptions{maxRegressed: -1}
+	return &verb{
+		name: "compare", args: "BASE NEW",
+		summary: "tell whether one run is better than another, beyond noise",
+		about:   "Cases are paired by id. BASE and NEW are run ids, latest, or paths of run directories.",
+		examples: []string{
+			"evalctl compare baseline latest --fail-on-regression",
+			"evalctl compare ./main-run latest --format markdown",
+		},
+		formats: []string{"markdown", "html"},
+		flags: []cli.Flag{
+			cmdline.Bool(&o.failOnRegression, "fail-on-regression", "exit 6 if NEW is significantly worse"),
+			cmdline.Parsed(&o.maxRegressed, "max-regressed", "exit 6 if more than `N` cases got worse, significant or not", cmdline.AtLeast(0)),
+			o.out.flag(),
+		},
+		data: []any{compareData{}},
+		run:  o.run,
+	}
+}
+
+func (o *compareOptions) run(c *call) error {
+	base, err := reportOf(c, c.arg(0))
+	if err != nil {
+		return err
+	}
+	next, err := reportOf(c, c.arg(1))
+	if err != nil {
+		return err
+	}
+	comparison, err := artifacts.Compare(base, next)
+	if err != nil {
+		return err
+	}
+	data := compareData{
+		Comparison:                *comparison,
+		FailOnRegressionTriggered: o.failOnRegression && comparison.Verdict == artifacts.Regressed,
+		MaxRegressedTriggered:     o.maxRegressed >= 0 && len(comparison.Regressed) > o.maxRegressed,
+	}
+	if data.FailOnRegressionTriggered {
+		c.failGate("--fail-on-regression: the drop is more than noise")
+	}
+	if data.MaxRegressedTriggered {
+		c.failGate("--max-regressed %d: %s regressed", o.maxRegressed, count(len(comparison.Regressed), "case"))
+	}
+	return o.out.reply(c, data, func(w io.Writer, style render.Style) error {
+		switch c.format {
+		case "markdown":
+			return comparison.WriteMarkdown(w)
+		case "html":
+			return page.Comparison(w, comparison, base, next)
+		}
+		return style.Comparison(w, comparison)
+	})
+}
+
+// reportOf reads the run that an id or a path names.
+func reportOf(c *call, ref string) (*artifacts.Report, error) {
+	run, err := c.store.Open(ref)
+	if _, statErr := os.Stat(ref); diag.Is(err, diag.RunNotFound) && (statErr == nil || !artifacts.IsPlain(ref)) {
+		run, err = jobs.Open(ref)
+	}
+	if err != nil {
+		return nil, err
+	}
+	report, err := run.Report()
+	if err != nil {
+		return nil, err
+	}
+	if errored := report.Run.StatusCounts.Error; errored > 0 {
+		c.warn(diag.PartialRun.Warnf("in run %s, %s errored, which counts as not passed", report.RunID, count(errored, "trial")))
+	}
+	return report, nil
+}

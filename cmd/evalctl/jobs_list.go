@@ -1,0 +1,141 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/cmd/internal/render"
+	"evalctl/jobs"
+)
+
+type listOptions struct {
+	ref          queueRef
+	page         pager
+	state, queue string
+}
+
+type listData struct {
+	Runs    []jobs.Status `json:"runs"`
+	Workers []jobs.Worker `json:"workers"`
+}
+
+func jobsListVerb() *verb {
+	o := listOptions{page: pager{limit: 50}}
+	return &verb{
+		name:     "list",
+		summary:  "list the runs, newest first, and the live workers",
+		examples: []string{"evalctl jobs list --state dead"},
+		flags: slices.Concat([]cli.Flag{
+			cmdline.Choice(&o.state, "state", "only the runs in `STATE`", "queued", "running", "interrupted", "completed", "canceled", "dead"),
+			cmdline.String(&o.queue, "queue", "only the runs of the queue `NAME`"),
+		}, o.page.flags("runs (default 50)"), o.ref.flags()),
+		data: []any{listData{}},
+		run:  o.ref.with(o.run),
+	}
+}
+
+func (o *listOptions) run(ctx context.Context, c *call, q queue) error {
+	runs, err := q.List(ctx)
+	if err != nil {
+		return err
+	}
+	workers, err := q.Workers(ctx)
+	if err != nil {
+		return err
+	}
+	runs = slices.DeleteFunc(runs, func(s jobs.Status) bool {
+		return o.state != "" && string(s.State) != o.state || o.queue != "" && s.Queue != o.queue
+	})
+	if i := slices.IndexFunc(runs, func(s jobs.Status) bool { return s.Unserved(workers) }); i >= 0 {
+		o.ref.warnNoWorker(c, runs[i])
+	}
+	if runs, err = paginate(c, o.page, runs, func(s jobs.Status) string { return s.RunID }); err != nil {
+		return err
+	}
+	data := listData{Runs: withAbsoluteDirs(runs), Workers: append([]jobs.Worker{}, workers...)}
+	return c.reply(data, func(w io.Writer) error {
+		err := printRuns(w, runs)
+		if page := c.answer.Meta.Pagination; page.HasMore {
+			fmt.Fprintf(w, "%d in all; for the next ones add: --cursor %s\n", page.Total, render.Clean(page.NextCursor))
+		}
+		return cmp.Or(err, printWorkers(w, workers))
+	})
+}
+
+func withAbsoluteDirs(runs []jobs.Status) []jobs.Status {
+	list := make([]jobs.Status, len(runs))
+	for i, s := range runs {
+		list[i] = newStatusData(s, false).Status
+	}
+	return list
+}
+
+func printRuns(w io.Writer, runs []jobs.Status) error {
+	if len(runs) == 0 {
+		_, err := fmt.Fprintln(w, "No runs.")
+		return err
+	}
+	rows := [][]string{{"RUN", "SUITE", "STATE", "DONE", "QUEUE", "PRIORITY", "USER", "AGE"}}
+	for _, s := range runs {
+		state := string(s.State)
+		if s.Reason != nil {
+			state += " (" + string(s.Reason.Code) + ")"
+		} else if s.State == jobs.Queued && time.Now().Before(s.NotBefore) {
+			state += " (due in " + roughly(time.Until(s.NotBefore)) + ")"
+		}
+		done := fmt.Sprintf("%d/%d", s.Progress.Done, s.Progress.Total)
+		rows = append(rows, []string{s.RunID, s.Suite, state, done, s.Queue, fmt.Sprint(s.Priority), s.User, age(s.Created)})
+	}
+	return printTable(w, rows)
+}
+
+func printWorkers(w io.Writer, workers []jobs.Worker) error {
+	if fmt.Fprintln(w); len(workers) == 0 {
+		_, err := fmt.Fprintln(w, "No live workers.")
+		return err
+	}
+	rows := [][]string{{"WORKER", "QUEUES", "SLOTS", "USER", "VERSION", "UP"}}
+	for _, k := range workers {
+		rows = append(rows, []string{k.Name, strings.Join(k.Queues, ","), fmt.Sprint(k.Slots), k.User, k.Version, age(k.Started)})
+	}
+	return printTable(w, rows)
+}
+
+func printTable(w io.Writer, rows [][]string) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = render.Clean(cmp.Or(cell, "-"))
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
+
+func age(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return roughly(time.Since(t))
+}
+
+func roughly(d time.Duration) string {
+	switch {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0fs", max(0, d.Seconds()))
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0fm", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0fh", d.Hours())
+	}
+	return fmt.Sprintf("%.0fd", d.Hours()/24)
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/jobs"
+)
+
+type pruneData struct {
+	// Deleted is false when the runs were only listed.
+	Deleted bool          `json:"deleted"`
+	Runs    []jobs.Status `json:"runs"`
+}
+
+func jobsPruneVerb() *verb {
+	var ref queueRef
+	var o jobs.PruneOptions
+	return &verb{
+		name:     "prune",
+		summary:  "remove your old runs",
+		about:    "It only lists them unless --yes is given, and never takes queued or running work.",
+		examples: []string{"evalctl jobs prune --older-than 30d --yes"},
+		flags: append([]cli.Flag{
+			cmdline.Parsed(&o.OlderThan, "older-than", "take runs that were last worked on over `DURATION` ago", cmdline.Duration),
+			cmdline.Bool(&o.Unfinished, "unfinished", "take dead, canceled and abandoned runs as well as completed ones"),
+			cmdline.Bool(&o.Delete, "yes", "remove them"),
+		}, ref.flags()...),
+		data: []any{pruneData{}},
+		run:  ref.with(func(ctx context.Context, c *call, q queue) error { return prune(ctx, c, q, o) }),
+	}
+}
+
+func prune(ctx context.Context, c *call, q queue, o jobs.PruneOptions) error {
+	if o.Delete && !slices.Contains(c.given, "older-than") {
+		return diag.Usage.Errorf("--yes needs --older-than").Hintf("give an age such as 30d, or 0 for every run")
+	}
+	runs, err := q.Prune(ctx, o)
+	_ = c.reply(pruneData{o.Delete, withAbsoluteDirs(runs)}, func(w io.Writer) error {
+		err := printRuns(w, runs)
+		if o.Delete {
+			fmt.Fprintf(w, "Removed %s.\n", count(len(runs), "run"))
+		} else if len(runs) > 0 {
+			fmt.Fprintf(w, "Nothing was removed. Add --yes to remove %s.\n", count(len(runs), "run"))
+		}
+		return err
+	})
+	return err
+}

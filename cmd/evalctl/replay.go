@@ -1,0 +1,80 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/jobs"
+	"evalctl/jobs/suite"
+)
+
+// deriveOptions are those of the verbs that make a new run from an earlier one.
+type deriveOptions struct {
+	shaping
+	gates   gates
+	ref     runRef
+	suite   string
+	workDir string
+}
+
+func (o *deriveOptions) ownFlags() []cli.Flag {
+	return append(o.gates.flags(),
+		cmdline.String(&o.suite, "suite", "use `SUITE` in place of the one that the run came from"),
+		o.ref.flag(), cmdline.WorkDir(&o.workDir))
+}
+
+func replayVerb() *verb {
+	var o deriveOptions
+	var failed, errored bool
+	return &verb{
+		name: "replay", args: "[RUN]", gated: true,
+		summary: "execute again what did not pass, as a new run",
+		about: "--failed makes a partial run of the cases that did not pass, on the suite as it is now.\n" +
+			"--errors makes a whole run of the same snapshot: errored trials are executed again, and the others\n" +
+			"are carried over. Both start from the earlier run's parameters.",
+		examples: []string{"evalctl replay --failed latest --" + ackFlag, "evalctl replay --errors latest --timeout 10m --" + ackFlag},
+		flags: slices.Concat([]cli.Flag{
+			cmdline.Bool(&failed, "failed", "replay the cases that did not pass"),
+			cmdline.Bool(&errored, "errors", "replay the trials that errored"),
+		}, o.flags(), o.ownFlags()),
+		data: []any{runData{}, statusData{}},
+		run: func(c *call) error {
+			switch {
+			case failed == errored:
+				return diag.Usage.Errorf("replay needs one of --failed and --errors").Hintf("see: evalctl replay --help")
+			case failed:
+				return o.derive(c, (*jobs.Run).ReplayFailed)
+			case o.suite != "":
+				return c.refuse("cannot be used with --errors, which keeps the run's snapshot", "suite")
+			}
+			return o.derive(c, func(run *jobs.Run, _ string) (jobs.Derived, error) { return run.ReplayErrors() })
+		},
+	}
+}
+
+func (o *deriveOptions) derive(c *call, from func(run *jobs.Run, suiteDir string) (jobs.Derived, error)) error {
+	run, err := o.ref.open(c, c.arg(0))
+	if err == nil && o.suite != "" {
+		o.suite, err = suite.Find(o.suite)
+	}
+	if err != nil {
+		return err
+	}
+	d, err := from(run, o.suite)
+	if err != nil {
+		return err
+	}
+	if len(d.Absent) > 0 {
+		c.warn(diag.ReplayCaseAbsent.Warnf("left out, since the current suite lacks them: %s", someOf(d.Absent)))
+	}
+	if !d.Empty {
+		return c.runHere(o.apply(c, d.Request), o.workDir, o.gates)
+	}
+	// The earlier run stays the answer, so that a gate still judges something.
+	c.warn(diag.NothingToReplay.Warnf("run %s has nothing to execute again, so no new run was made", run.Info.RunID))
+	report, err := run.Report()
+	return c.replyOutcome(jobs.Outcome{Run: run, Existing: true, Report: report}, err, o.gates)
+}

@@ -1,0 +1,17 @@
+package main
+
+import "evalctl/jobs"
+
+func rescoreVerb() *verb {
+	var o deriveOptions
+	return &verb{
+		name: "rescore", args: "[RUN]", gated: true,
+		summary: "judge a run's saved results with the current scorers, as a new run",
+		about: "No runner is executed. An unchanged scorer keeps its verdict. A changed one whose evidence was\n" +
+			"redacted, capped or left out gives an error, and so does a case whose task or workspace changed.",
+		examples: []string{"evalctl rescore latest --" + ackFlag},
+		flags:    append(o.only("run-id", "jobs", "slots", "label"), o.ownFlags()...),
+		data:     []any{runData{}, statusData{}},
+		run:      func(c *call) error { return o.derive(c, (*jobs.Run).Rescore) },
+	}
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/jobs"
+)
+
+type runOptions struct {
+	shaping
+	gates   gates
+	ref     runRef
+	resume  bool
+	queue   string
+	workDir string
+}
+
+func runVerb() *verb {
+	var o runOptions
+	return &verb{
+		name: "run", args: "[SUITE]", gated: true,
+		summary: "execute a suite here and now",
+		about: "Failed cases are data: the exit status is 0 unless a gate is given. Ctrl-C keeps the finished\n" +
+			"trials. With --resume the argument is a run, which continues with the parameters that it began\n" +
+			"with; only --max-errors and --budget can be set anew.",
+		examples: []string{
+			"evalctl run demo --" + ackFlag,
+			"evalctl run demo --repeat 5 --jobs 4 --min-pass-rate 0.6 --" + ackFlag,
+			"evalctl run --resume latest --" + ackFlag,
+		},
+		flags: slices.Concat(o.flags(), o.gates.flags(), []cli.Flag{
+			cmdline.Bool(&o.resume, "resume", "continue the run that the argument names"),
+			o.ref.flag(),
+			cmdline.Choice(&o.queue, "queue", "enqueue and wait, executing the job here if no worker is alive; `KIND` is", "spoolctl"),
+			cmdline.WorkDir(&o.workDir),
+		}),
+		data: []any{runData{}, statusData{}},
+		run:  o.run,
+	}
+}
+
+func (o *runOptions) run(c *call) error {
+	if o.resume {
+		return o.resumeRun(c)
+	}
+	if err := c.refuse("goes with --resume", "run-dir"); err != nil {
+		return err
+	}
+	if len(c.args) == 0 {
+		return diag.Usage.Errorf("SUITE is missing").Hintf("usage: evalctl run SUITE, or evalctl run --resume RUN")
+	}
+	req, err := o.request(c)
+	if err != nil {
+		return err
+	}
+	if o.queue == "" {
+		return c.runHere(req, o.workDir, o.gates)
+	}
+	out, err := c.store.Enqueue(req, jobs.Placement{})
+	if err == nil {
+		err = c.execute(o.workDir, func(ctx context.Context, fg jobs.Foreground) (err error) {
+			if out.Report, err = out.Run.WaitOrServe(ctx, req.Consent, fg); errors.Is(err, context.Canceled) {
+				return stoppedWaiting(out.Run.Info.RunID)
+			}
+			return err
+		})
+	}
+	return c.replyOutcome(out, err, o.gates)
+}
+
+func (o *runOptions) resumeRun(c *call) error {
+	if err := c.refuse("cannot be used with --resume", "queue", "run-id"); err != nil {
+		return err
+	}
+	run, err := o.ref.open(c, c.arg(0))
+	if err != nil {
+		return err
+	}
+	// The flags that the run began with may be repeated, but not changed.
+	asked := run.Info
+	req := o.apply(c, jobs.Request{Parameters: asked.Parameters, Labels: asked.Provenance.Labels})
+	req.Parameters.Limits = asked.Parameters.Limits
+	asked.Parameters, asked.Provenance.Labels = req.Parameters, req.Labels
+	if err := jobs.SameRun(run.Info, asked); err != nil {
+		return diag.First(err).Hintf("a run keeps the parameters that it began with; only --max-errors and --budget can be set anew")
+	}
+	out := jobs.Outcome{Run: run, Existing: run.Completed()}
+	if out.Existing {
+		c.warn(diag.ResumeNothingPending.Warnf("run %s was already complete", run.Info.RunID))
+	}
+	err = c.execute(o.workDir, func(ctx context.Context, fg jobs.Foreground) (err error) {
+		out.Report, err = run.Resume(ctx, req.Consent, o.limits.NewLimits, fg)
+		return err
+	})
+	return c.replyOutcome(out, err, o.gates)
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/jobs"
+)
+
+// runRef is how a verb is told its run: by the first argument, or by --run-dir.
+type runRef struct{ dir string }
+
+func (r *runRef) flag() cli.Flag {
+	return cmdline.String(&r.dir, "run-dir", "the run's directory, `PATH`, in place of RUN")
+}
+
+func (r *runRef) open(c *call, id string) (*jobs.Run, error) {
+	if err := r.check(c, id); err != nil {
+		return nil, err
+	}
+	if r.dir != "" {
+		return jobs.Open(r.dir)
+	}
+	return c.store.Open(id)
+}
+
+func (r *runRef) check(c *call, id string) error {
+	switch {
+	case id == "" && r.dir == "":
+		return diag.Usage.Errorf("RUN is missing").Hintf("give a run id, latest, or --run-dir PATH; usage: %s", c.verb.usage())
+	case id != "" && r.dir != "":
+		return diag.Usage.Errorf("both RUN and --run-dir are given").Hintf("give one of the two")
+	}
+	return nil
+}

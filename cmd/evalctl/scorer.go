@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/jobs/suite"
+)
+
+type scorerOptions struct {
+	scorer   suite.Scorer
+	command  commandFlags
+	advisory bool
+}
+
+type scorerData struct {
+	Scorer  string `json:"scorer"`
+	ID      string `json:"id"`
+	Created bool   `json:"created"`
+}
+
+func scorerVerb() *verb {
+	var o scorerOptions
+	s := &o.scorer
+	add := &verb{
+		name: "add", args: "SUITE",
+		summary: "add a command scorer, or set the options of a built-in one",
+		about:   "A built-in applies to each case that has its key in expect, whether or not it is added.",
+		examples: []string{
+			"evalctl scorer add mine --name command --id tests --argv 'sh test.sh' --verdict exit-code",
+			"evalctl scorer add mine --name exact --trim",
+		},
+		flags: slices.Concat([]cli.Flag{
+			cmdline.String(&s.Name, "name", "the scorer's `NAME`: command, or a built-in such as exact"),
+			cmdline.Bool(&s.Required, "required", "its verdict decides the status (the default)"),
+			cmdline.Bool(&o.advisory, "advisory", "its verdict is recorded, and never decides"),
+			cmdline.Bool(&s.Trim, "trim", "exact ignores outer white space"),
+			cmdline.String(&s.ID, "id", "a command scorer's `ID`"),
+		}, o.command.flags("", "the scorer"), []cli.Flag{
+			cmdline.Choice(&s.Verdict, "verdict", "`HOW` the command answers (default json)", "json", "exit-code"),
+			cmdline.Parsed(&s.TimeoutSeconds, "timeout", "give the command `DURATION` (default 30s)", positiveSeconds),
+		}),
+		data: []any{scorerData{}},
+		run:  o.add,
+	}
+	return &verb{name: "scorer", summary: "add scorers to a suite", examples: add.examples[:1], subs: []*verb{add}}
+}
+
+func (o *scorerOptions) add(c *call) error {
+	s := o.scorer
+	if s.Name == "" || s.Required && o.advisory {
+		return diag.Usage.Errorf("give --name, and at most one of --required and --advisory").Hintf("see: evalctl scorer add --help")
+	}
+	dir, err := suite.Find(c.arg(0))
+	if err = cmp.Or(o.command.check(), err); err != nil {
+		return err
+	}
+	s.Command, s.Required = o.command.Command, !o.advisory
+	created, err := suite.AddScorer(dir, s)
+	if err != nil {
+		return err
+	}
+	data := scorerData{s.Name, cmp.Or(s.ID, s.Name), created}
+	if !created {
+		return c.replyf(data, "Scorer %s is there already.", data.ID)
+	}
+	return c.replyf(data, "Added scorer %s to %s.", data.ID, dir)
+}

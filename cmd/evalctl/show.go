@@ -1,0 +1,133 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/cmd/internal/render"
+	"evalctl/jobs"
+)
+
+type showOptions struct {
+	ref      runRef
+	repeat   int
+	checkout string
+}
+
+type showData struct {
+	RunID string `json:"run_id"`
+	render.Detail
+	// Checkout is where the workspace was rebuilt, and Gaps what could not be restored there.
+	Checkout string   `json:"checkout,omitempty"`
+	Gaps     []string `json:"gaps,omitempty"`
+}
+
+func showVerb() *verb {
+	var o showOptions
+	return &verb{
+		name: "show", args: "[RUN] [CASE]",
+		summary:  "tell why a case passed or failed",
+		about:    "It prints one trial's findings, its diff and the ends of its logs. The run need not be complete.",
+		examples: []string{"evalctl show latest leap", "evalctl show latest leap --checkout ./leap"},
+		flags: []cli.Flag{
+			cmdline.Parsed(&o.repeat, "repeat", "show trial `N` of the case (default: the first that did not pass)", cmdline.AtLeast(1)),
+			cmdline.String(&o.checkout, "checkout", "rebuild the workspace that the runner left, in the new directory `DIR`"),
+			o.ref.flag(),
+		},
+		data: []any{showData{}},
+		run:  o.run,
+	}
+}
+
+func (o *showOptions) run(c *call) error {
+	id, caseID := c.arg(0), c.arg(1)
+	if o.ref.dir != "" && len(c.args) == 1 {
+		id, caseID = "", id
+	}
+	run, err := o.ref.open(c, id)
+	if err != nil {
+		return err
+	}
+	t, err := o.trial(run, caseID)
+	if err == nil {
+		err = t.Verify()
+	}
+	if err != nil {
+		return err
+	}
+	data := showData{RunID: run.Info.RunID}
+	if data.Detail, err = render.Describe(t); err != nil {
+		return err
+	}
+	if o.checkout != "" {
+		return o.rebuild(c, run, t.ID(), data)
+	}
+	return c.reply(data, func(w io.Writer) error { return c.style(os.Stdout).Detail(w, data.Detail) })
+}
+
+func (o *showOptions) trial(run *jobs.Run, caseID string) (*artifacts.Trial, error) {
+	if err := checkCase(run, caseID); err != nil {
+		return nil, err
+	}
+	first, last := 1, run.Info.Parameters.Repeat
+	if o.repeat > last {
+		return nil, diag.Usage.Errorf("--repeat %d: the run has %s of each case", o.repeat, count(last, "trial")).Hintf("give a number from 1 to %d", last)
+	} else if o.repeat > 0 {
+		first, last = o.repeat, o.repeat
+	}
+	var passed *artifacts.Trial
+	for repeat := first; repeat <= last; repeat++ {
+		switch t, err := run.Trial(artifacts.TrialID{Case: caseID, Repeat: repeat}); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil || !t.Verdict.OK:
+			return t, err
+		case passed == nil:
+			passed = t
+		}
+	}
+	if passed != nil {
+		return passed, nil
+	}
+	if run.Completed() {
+		return nil, diag.RunCorrupt.Errorf("the trial of case %q is missing from %s", caseID, run.Dir).Hintf("restore the run directory from a good copy")
+	}
+	return nil, diag.RunInFlight.Errorf("that trial of case %q has not finished", caseID).Hintf("wait with: evalctl wait %s", run.Info.RunID)
+}
+
+func checkCase(run *jobs.Run, id string) error {
+	cases, err := run.Cases()
+	ids := make([]string, len(cases))
+	for i, c := range cases {
+		ids[i] = c.ID
+	}
+	if err != nil || slices.Contains(ids, id) {
+		return err
+	}
+	e := diag.CaseInvalid.Errorf("run %s has no case %q", run.Info.RunID, id)
+	if id == "" {
+		e = diag.Usage.Errorf("CASE is missing")
+	}
+	if e.DidYouMean = diag.Nearest(id, ids); e.DidYouMean != "" {
+		return e.Hintf("did you mean %q?", e.DidYouMean)
+	}
+	return e.Hintf("its cases are %s", someOf(ids))
+}
+
+func (o *showOptions) rebuild(c *call, run *jobs.Run, id artifacts.TrialID, data showData) (err error) {
+	if data.Gaps, err = run.Checkout(id, o.checkout); err != nil {
+		return err
+	}
+	if data.Checkout = absolute(o.checkout); len(data.Gaps) > 0 {
+		c.warn(diag.ChangesTruncated.Warnf("the workspace is not quite as the runner left it: %s", strings.Join(data.Gaps, "; ")))
+	}
+	return c.replyf(data, "Rebuilt the workspace of %s in %s.", id.Case, o.checkout)
+}

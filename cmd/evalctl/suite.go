@@ -1,0 +1,65 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/jobs/suite"
+)
+
+func suiteVerb() *verb {
+	var runner commandFlags
+	add := &verb{
+		name: "add", args: "NAME",
+		summary: "make a suite with no cases yet, under evals/suites/",
+		about:   "The same call twice changes nothing. A suite may be incomplete until it is validated or run.",
+		examples: []string{
+			"evalctl suite add mine --runner-argv 'my-agent --prompt $EVALCTL_TASK'",
+			`evalctl suite add mine --runner-command 'my-agent < "$EVALCTL_TASK_FILE"' --shell`,
+		},
+		flags: runner.flags("runner-", "the runner"),
+		data:  []any{suiteData{}},
+		run:   func(c *call) error { return addSuite(c, runner) },
+	}
+	return &verb{name: "suite", summary: "write a suite", examples: add.examples[:1], subs: []*verb{add}}
+}
+
+func addSuite(c *call, runner commandFlags) error {
+	if err := runner.check(); err != nil {
+		return err
+	}
+	name := c.arg(0)
+	dir, created, err := suite.Create(name, runner.Command)
+	if err != nil {
+		return err
+	}
+	data := suiteData{name, absolute(dir), created}
+	if !created {
+		return c.replyf(data, "Suite %s is there already.", name)
+	}
+	c.suggest("add a case", "evalctl", "case", "add", name, "--task", "Say hello.", "--expect-json", `{"text_contains": ["hello"]}`)
+	return c.replyf(data, "Made suite %s in %s.", name, dir)
+}
+
+// commandFlags take a runner's or a scorer's command.
+type commandFlags struct {
+	suite.Command
+	prefix string
+}
+
+func (f *commandFlags) flags(prefix, what string) []cli.Flag {
+	f.prefix = prefix
+	return []cli.Flag{
+		cmdline.Parsed(&f.Argv, prefix+"argv", what+" is `COMMAND`, split as a shell would", splitWords),
+		cmdline.String(&f.Command.Command, prefix+"command", what+" is `LINE`, for sh -c; needs --shell"),
+		cmdline.Bool(&f.Shell, "shell", "confirm that --"+prefix+"command goes to a shell"),
+	}
+}
+
+func (f *commandFlags) check() error {
+	if isLine := f.Command.Command != ""; isLine != f.Shell || isLine && f.Argv != nil {
+		return diag.Usage.Errorf("give either --%sargv, or --%[1]scommand with --shell", f.prefix).Hintf("only a command goes to a shell")
+	}
+	return nil
+}

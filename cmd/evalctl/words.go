@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"mvdan.cc/sh/v3/shell"
+)
+
+// splitWords reads a command as a shell would, expanding nothing.
+func splitWords(line string) ([]string, error) {
+	words, err := shell.Split(line)
+	if err != nil {
+		return nil, fmt.Errorf("it is not one command with its arguments (%w); for pipes or redirections, write sh -c '...'", err)
+	}
+	if len(words) == 0 {
+		return nil, errors.New("it must not be empty")
+	}
+	return words, nil
+}
+
+// joinWords quotes words so that they can be pasted into a shell.
+func joinWords(words []string) string {
+	line, err := shell.Join(words...)
+	if err != nil {
+		return fmt.Sprintf("%q", words)
+	}
+	return line
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// someOf lists the first few of ids.
+func someOf(ids []string) string {
+	const few = 5
+	if len(ids) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(ids[:few], ", "), len(ids)-few)
+	}
+	return strings.Join(ids, ", ")
+}
