@@ -1,0 +1,55 @@
+// Command bench measures the built binaries beside their baselines, and prints a Markdown table.
+// It reads /proc, so it is for Linux. See docs/performance.md.
+//
+//	go run ./cmd/internal/bench [-bin DIR] [-rounds N] [NAME...]
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+type benchmark struct {
+	name string
+	run  func(*bench)
+}
+
+func benchmarks() []benchmark {
+	return []benchmark{
+		{"trials", smallTrials}, {"fixture", largeFixture}, {"enqueue", enqueue}, {"latency", latency},
+		{"flood", flood}, {"slots", manySlots}, {"idle", idle}, {"jobs", manyJobs}, {"cases", manyCases},
+	}
+}
+
+func main() {
+	bin := flag.String("bin", "bin", "the directory of the binaries")
+	rounds := flag.Int("rounds", 5, "how often to take each measure of a second or so")
+	flag.Parse()
+	log.SetFlags(0)
+	fmt.Println("| work | measured | baseline | result | target | |\n|---|--:|--:|--:|--:|---|")
+	for _, each := range benchmarks() {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), each.name) {
+			b := &bench{bin: must(filepath.Abs(*bin)), dir: must(os.MkdirTemp("", "evalctl-bench-")), rounds: *rounds}
+			each.run(b)
+			check(os.RemoveAll(b.dir))
+			syscall.Sync()
+		}
+	}
+}
+
+// check ends the program: a figure from a command that failed would mean nothing.
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
