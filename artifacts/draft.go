@@ -65,6 +65,19 @@ func (d *Draft) Seal(info Info) (*Run, error) {
 	return r, r.perm.WriteNew(filepath.Join(r.Dir, infoFile), data)
 }
 
+// Copy takes the place of [Draft.Seal] for a run that was made elsewhere: fill puts what that run
+// has, apart from its snapshot and its trials, into dir.
+func (d *Draft) Copy(fill func(dir string) error) (*Run, error) {
+	if err := fill(d.run.Dir); err != nil {
+		return nil, err
+	}
+	run, err := Open(d.run.Dir)
+	if err == nil {
+		d.run = run
+	}
+	return run, err
+}
+
 // Publish gives the sealed run its id as its name, once all of it would survive a power cut. It
 // fails with [fs.ErrExist] if the id is taken. The run stays locked until [Draft.Close].
 func (d *Draft) Publish() error {
