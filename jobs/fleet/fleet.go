@@ -1,71 +1,128 @@
-// Package fleet spreads runs over workers that share a NATS JetStream server.
 package fleet
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
-	"time"
+	"strings"
 
-	"evalctl/jobs"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"evalctl/artifacts/diag"
 )
 
-// Options say how to reach a fleet's server.
-type Options struct {
-	URL, CredsFile, CAFile, CertFile, KeyFile string
-	// Lease is how long a trial stays with a worker that has gone silent. 0 is the default.
-	Lease time.Duration
+const (
+	runsBucket      = "evalctl-runs"
+	claimsBucket    = "evalctl-claims"
+	snapshotsBucket = "evalctl-snapshots"
+	workStream      = "evalctl-work"
+	workPrefix      = "evalctl.work."
+	identityKey     = "identity"
+)
+
+// Fleet is a connection to a fleet. It is safe for concurrent use.
+type Fleet struct {
+	address string // without credentials
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	shared
 }
 
-// Fleet is a connection to a fleet.
-type Fleet struct{}
+// shared is what all runs use.
+type shared struct {
+	runs, claims jetstream.KeyValue
+	snapshots    jetstream.ObjectStore
+	work         jetstream.Stream
+}
 
-// Connect reaches the fleet.
-func Connect(context.Context, Options) (*Fleet, error) { return nil, errors.ErrUnsupported }
+// Connect reaches the fleet, and sets its server up if this is the first use. It fails with
+// [diag.JobTransient] within seconds if there is no answer. No error holds a credential.
+func Connect(ctx context.Context, o Options) (*Fleet, error) {
+	address, err := o.address()
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{address: address}
+	if f.conn, err = o.dial(address); err != nil {
+		return nil, err
+	}
+	if f.js, err = jetstream.New(f.conn); err == nil {
+		f.shared, err = setUp(ctx, f.js)
+	}
+	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) ||
+		errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+		err = diag.Usage.Errorf("the server at %s has no JetStream for this user", address).
+			Hintf("start it as nats-server -js, and enable JetStream for the user's account")
+	}
+	if err != nil {
+		defer f.Close()
+		return nil, f.explain(ctx, err)
+	}
+	return f, nil
+}
 
 // Close ends the connection.
-func (f *Fleet) Close() {}
+func (f *Fleet) Close() { f.conn.Close() }
 
-// Enqueue stores and queues a run.
-func (f *Fleet) Enqueue(context.Context, jobs.Request, jobs.Placement) (status jobs.Status, existing bool, err error) {
-	return status, false, errors.ErrUnsupported
+// setUp creates only what is missing, so that an operator's limits and replicas stay.
+func setUp(ctx context.Context, js jetstream.JetStream) (s shared, err error) {
+	if s.runs, err = keyValue(ctx, js, runsBucket); err != nil {
+		return s, err
+	}
+	if s.claims, err = keyValue(ctx, js, claimsBucket); err != nil {
+		return s, err
+	}
+	if s.snapshots, err = js.ObjectStore(ctx, snapshotsBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
+		s.snapshots, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: snapshotsBucket})
+	}
+	if err != nil {
+		return s, err
+	}
+	if s.work, err = js.Stream(ctx, workStream); errors.Is(err, jetstream.ErrStreamNotFound) {
+		s.work, err = js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: workStream, Subjects: []string{workPrefix + ">"}, Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew,
+		})
+	}
+	return s, err
 }
 
-// Check refuses what a fleet cannot honour.
-func Check(jobs.Request, jobs.Placement) error { return errors.ErrUnsupported }
-
-// Status tells where a run stands.
-func (f *Fleet) Status(context.Context, string) (jobs.Status, error) {
-	return jobs.Status{}, errors.ErrUnsupported
+func keyValue(ctx context.Context, js jetstream.JetStream, bucket string) (jetstream.KeyValue, error) {
+	kv, err := js.KeyValue(ctx, bucket)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		return js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket})
+	}
+	return kv, err
 }
 
-// List lists the runs, newest first.
-func (f *Fleet) List(context.Context) ([]jobs.Status, error) { return nil, errors.ErrUnsupported }
-
-// Workers lists the live workers.
-func (f *Fleet) Workers(context.Context) ([]jobs.Worker, error) { return nil, errors.ErrUnsupported }
-
-// Wait waits for a run and assembles it.
-func (f *Fleet) Wait(context.Context, string, jobs.Store, jobs.WaitOptions) (jobs.Outcome, error) {
-	return jobs.Outcome{}, errors.ErrUnsupported
+// identity names this fleet in acknowledgments, so that a ticket from anywhere else holds none.
+func (f *Fleet) identity(ctx context.Context) (string, error) {
+	for {
+		entry, err := f.runs.Get(ctx, identityKey)
+		if err == nil {
+			return string(entry.Value()), nil
+		}
+		if errors.Is(err, jetstream.ErrKeyNotFound) {
+			_, err = f.runs.Create(ctx, identityKey, []byte("fleet:"+randomName()))
+		}
+		if err != nil && !conflict(err) {
+			return "", err
+		}
+	}
 }
 
-// Cancel stops a run.
-func (f *Fleet) Cancel(context.Context, string) error { return errors.ErrUnsupported }
-
-// Retry continues a run.
-func (f *Fleet) Retry(context.Context, string, jobs.Consent, jobs.NewLimits) error {
-	return errors.ErrUnsupported
+// conflict reports whether a write was refused because someone else's came first.
+func conflict(err error) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return errors.Is(err, jetstream.ErrKeyExists) || ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
+		refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
 }
 
-// Prune removes old runs.
-func (f *Fleet) Prune(context.Context, jobs.PruneOptions) ([]jobs.Status, error) {
-	return nil, errors.ErrUnsupported
-}
+func randomName() string { return strings.ToLower(rand.Text()[:16]) }
 
-// Doctor examines the fleet.
-func (f *Fleet) Doctor(context.Context) []jobs.Diagnosis { return nil }
+// token makes a plain name fit for a key, a consumer or one part of a subject.
+func token(name string) string { return strings.ReplaceAll(name, ".", "=") }
 
-// Work serves the fleet.
-func Work(context.Context, Options, jobs.Store, jobs.WorkerOptions) error {
-	return errors.ErrUnsupported
-}
+// The stream behind a key-value bucket can count, list and purge in ways that the bucket cannot.
+func kvStream(bucket string) string       { return "KV_" + bucket }
+func kvSubject(bucket, key string) string { return "$KV." + bucket + "." + key }

@@ -1,0 +1,173 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/trial"
+)
+
+const (
+	cacheDir    = "fleet-cache"
+	maxIdleRuns = 2
+	maxIdleTime = 2 * time.Minute
+)
+
+// cache holds a worker's copies of runs. Each is a draft that is never published, so a crash
+// leaves nothing that the next sweep does not remove. Workers can share the directory.
+type cache struct {
+	dir       string
+	snapshots snapshotCache
+
+	mu   sync.Mutex
+	runs []*openRun // the last used first
+}
+
+// openRun is a copy of one round of a run, verified and ready to execute.
+type openRun struct {
+	instance string
+	round    int
+	users    int // with used, under the cache's lock
+	used     time.Time
+
+	mu sync.Mutex
+	*artifacts.Run
+	draft     *artifacts.Draft // nil until it is loaded
+	executor  *trial.Executor
+	cases     []artifacts.Case
+	announced bool
+	seen      cursor
+	last      int // the trial that was seen last
+}
+
+func openCache(f *Fleet, stateDir string) (*cache, error) {
+	dir, err := filepath.Abs(filepath.Join(stateDir, cacheDir))
+	if err == nil {
+		err = os.MkdirAll(stateDir, 0o775)
+	}
+	if err == nil {
+		err = os.Mkdir(dir, 0o700)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	c := &cache{dir: dir, snapshots: snapshotCache{dir: dir, bucket: f.snapshots}}
+	c.tidy()
+	return c, nil
+}
+
+// acquire returns the run that d's ticket acknowledges. The caller releases it.
+func (c *cache) acquire(ctx context.Context, d *delivery) (*openRun, error) {
+	run := c.use(d.Instance, d.Round)
+	run.mu.Lock()
+	if !run.announced {
+		run.announced = true
+		ack := d.ticket.Acknowledgment
+		d.log.Event(event.JobClaim).Str("code", string(diag.Unsandboxed)).Str("queue", d.record.Queue).Int("priority", d.ticket.Priority).
+			Str("acknowledged_by", ack.User+"@"+ack.Host).Int64("wait_ms", time.Since(ack.Time).Milliseconds()).Send()
+	}
+	var err error
+	if run.draft == nil {
+		err = c.load(ctx, run, d)
+	} else {
+		err = d.ticket.Admit(run.Run)
+	}
+	run.mu.Unlock()
+	if err != nil {
+		c.release(run)
+		return nil, err
+	}
+	return run, nil
+}
+
+func (c *cache) use(instance string, round int) *openRun {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	run := &openRun{instance: instance, round: round}
+	if i := slices.IndexFunc(c.runs, func(r *openRun) bool { return r.instance == instance && r.round == round }); i >= 0 {
+		run = c.runs[i]
+		c.runs = slices.Delete(c.runs, i, i+1)
+	}
+	run.users++
+	c.runs = slices.Insert(c.runs, 0, run)
+	return run
+}
+
+func (c *cache) load(ctx context.Context, into *openRun, d *delivery) error {
+	draft, run, err := d.shelf.copyHead(ctx, d.record, c.dir)
+	if err != nil {
+		return err
+	}
+	if err = d.ticket.Admit(run); err == nil {
+		into.cases, err = run.Cases()
+	}
+	if err == nil {
+		err = c.snapshots.provide(ctx, run, func() (err error) {
+			into.executor, err = trial.Open(run)
+			return err
+		})
+	}
+	if err != nil {
+		draft.Close()
+		return err
+	}
+	into.Run, into.draft = run, draft
+	return nil
+}
+
+func (c *cache) release(run *openRun) {
+	c.mu.Lock()
+	run.users, run.used = run.users-1, time.Now()
+	c.mu.Unlock()
+	c.evict(maxIdleRuns)
+}
+
+// evict closes the runs that are not in use, but for a few that just were.
+func (c *cache) evict(keep int) {
+	var evicted []*openRun
+	c.mu.Lock()
+	c.runs = slices.DeleteFunc(c.runs, func(run *openRun) bool {
+		if run.users > 0 {
+			return false
+		}
+		if keep--; keep >= 0 && time.Since(run.used) < maxIdleTime {
+			return false
+		}
+		evicted = append(evicted, run)
+		return true
+	})
+	c.mu.Unlock()
+	for _, run := range evicted {
+		if run.draft != nil {
+			run.executor.Close()
+			run.draft.Close()
+		}
+	}
+}
+
+// tidy also removes what dead workers left.
+func (c *cache) tidy() {
+	c.evict(maxIdleRuns)
+	atomicfile.Sweep(c.dir, atomicfile.TempPrefix)
+}
+
+func (c *cache) close() { c.evict(0) }
+
+// tally tells how the run's trials have gone on all workers, and which finished last. It is for
+// the log, so an outage only makes it lag.
+func (r *openRun) tally(ctx context.Context, s *shelf) (counts artifacts.Counts, last int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_ = r.seen.advance(ctx, s, func(res *result) { r.last = res.Trial })
+	return r.seen.counts, r.last
+}

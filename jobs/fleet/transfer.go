@@ -1,0 +1,185 @@
+package fleet
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/fleet/internal/archive"
+)
+
+const (
+	// headObject is a run's directory without its snapshot, as it was when the run was made.
+	headObject = "run"
+	// uploadWindow is how many bytes may be on their way to the server's disk.
+	uploadWindow = 4 << 20
+	// A download may take downloadPatience, and a second more for each slowestRate bytes.
+	downloadPatience = 15 * time.Second
+	slowestRate      = 128 << 10
+)
+
+// upload stores the tree under dir as an object.
+func (f *Fleet) upload(ctx context.Context, bucket jetstream.ObjectStore, name, dir string) error {
+	status, err := bucket.Status(ctx)
+	if err != nil {
+		return err
+	}
+	packed, w := io.Pipe()
+	defer func() { _ = packed.Close() }() // it cannot fail
+	go func() { w.CloseWithError(archive.Pack(w, dir)) }()
+	chunks := &chunker{r: packed, settle: func() error { return f.settle(ctx, status.Bucket()) }}
+	_, err = bucket.Put(ctx, jetstream.ObjectMeta{Name: name}, chunks)
+	return err
+}
+
+// settle waits until an object store has dealt with all that was sent to it. Put sends without
+// waiting, and a server drops what its disk cannot keep up with. So a message that is bound to be
+// refused goes the same way, and its refusal is the sign.
+func (f *Fleet) settle(ctx context.Context, bucket string) error {
+	_, err := f.js.Publish(ctx, "$O."+bucket+".C.settle", nil, jetstream.WithExpectStream("none"))
+	if _, answered := errors.AsType[*jetstream.APIError](err); answered {
+		return nil
+	}
+	return err
+}
+
+// chunker fills every read, since each becomes a message, and settles after each window.
+type chunker struct {
+	r         io.Reader
+	settle    func() error
+	unsettled int
+}
+
+func (c *chunker) Read(p []byte) (int, error) {
+	if c.unsettled >= uploadWindow {
+		if err := c.settle(); err != nil {
+			return 0, err
+		}
+		c.unsettled = 0
+	}
+	n, err := io.ReadFull(c.r, p)
+	c.unsettled += n
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil // the next read finds the end
+	}
+	return n, err
+}
+
+// storeSnapshot uploads the tree under dir unless the fleet has it, intact, under that digest.
+func (f *Fleet) storeSnapshot(ctx context.Context, digest, dir string) error {
+	stored, err := f.snapshots.GetInfo(ctx, digest)
+	if err == nil {
+		sum := sha256.New()
+		if err := archive.Pack(sum, dir); err != nil || jetstream.GetObjectDigestValue(sum) == stored.Digest {
+			return err
+		}
+	} else if !errors.Is(err, jetstream.ErrObjectNotFound) {
+		return err
+	}
+	return f.upload(ctx, f.snapshots, digest, dir)
+}
+
+// download copies an object to the file to.
+func download(ctx context.Context, bucket jetstream.ObjectStore, name string, to *os.File) error {
+	info, err := bucket.GetInfo(ctx, name)
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return lost("object "+name, err)
+	}
+	if err != nil {
+		return err
+	}
+	// Without a deadline the library allows five seconds, whatever the size.
+	ctx, cancel := context.WithTimeout(ctx, downloadPatience+time.Duration(info.Size/slowestRate)*time.Second)
+	defer cancel()
+	object, err := bucket.Get(ctx, name)
+	if err != nil {
+		return err
+	}
+	// A read that is blocked heeds only that deadline, so it may have to be left behind.
+	copied := make(chan error, 1)
+	go func() {
+		_, err := io.Copy(to, object)
+		_ = object.Close()
+		copied <- err
+	}()
+	select {
+	case err = <-copied:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if errors.Is(err, jetstream.ErrDigestMismatch) && ctx.Err() == nil {
+		return diag.Storage.Errorf("object %s arrived damaged from the fleet", name).Hintf("try again, then check the server's disk")
+	}
+	return err
+}
+
+// fetch unpacks an object into dir, which it makes if need be.
+func fetch(ctx context.Context, bucket jetstream.ObjectStore, name, dir string, links archive.Links) error {
+	file, err := os.CreateTemp(filepath.Dir(dir), atomicfile.TempPrefix)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// Without a name it cannot be left behind.
+	if err := os.Remove(file.Name()); err != nil {
+		return err
+	}
+	if err := download(ctx, bucket, name, file); err != nil {
+		return err
+	}
+	return unpack(file, name, dir, links)
+}
+
+func unpack(file *os.File, name, dir string, links archive.Links) error {
+	perm, err := atomicfile.PermOf(filepath.Dir(dir))
+	if err == nil {
+		err = perm.MkdirAll(dir)
+	}
+	if err == nil {
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	if err == nil {
+		err = archive.Unpack(file, dir, links)
+	}
+	if errors.Is(err, archive.ErrRefused) {
+		return lost("object "+name, err)
+	}
+	return err
+}
+
+// copyHead starts a copy of r in parent. The caller closes the draft.
+func (s *shelf) copyHead(ctx context.Context, r *record, parent string) (*artifacts.Draft, *artifacts.Run, error) {
+	draft, err := artifacts.NewDraft(parent)
+	if err != nil {
+		return nil, nil, err
+	}
+	run, err := draft.Copy(func(dir string) error { return fetch(ctx, s.files, headObject, dir, archive.NoLinks) })
+	if err == nil && (run.Info.RunID != r.RunID || run.Info.TrialCount() != r.Trials || run.Info.Schedule == nil || run.Info.Origin != nil) {
+		err = lost("run "+r.RunID, errors.New("its files are those of another run"))
+	}
+	if err != nil {
+		draft.Close()
+		return nil, nil, err
+	}
+	return draft, run, nil
+}
+
+// scratch makes a private directory that is gone after remove, or after the next call if we die.
+func scratch() (dir string, remove func(), err error) {
+	const prefix = "evalctl-fleet-"
+	atomicfile.Sweep(os.TempDir(), prefix)
+	dir, lock, err := atomicfile.Perm{}.LockedDir(os.TempDir(), prefix)
+	return dir, func() {
+		_ = atomicfile.RemoveAll(dir)
+		lock.Unlock()
+	}, err
+}
