@@ -1,12 +1,18 @@
 GO ?= go
+GOLANGCI_LINT ?= golangci-lint
+NFPM ?= $(GO) run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.49.1
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
 COMMIT := $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 LDFLAGS := -X evalctl/cmd/internal/cmdline.commit=$(COMMIT)
+# The flag library's own documentation code is unused, and would slow every start.
+TAGS := urfave_cli_no_docs
 
-.PHONY: build demo test clean
+.PHONY: build demo test lint docs soak bench dist clean
 
 # Builds both binaries into bin/.
 build:
-	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/evalctl ./cmd/evalctl-worker
+	CGO_ENABLED=0 $(GO) build -tags $(TAGS) -ldflags '$(LDFLAGS)' -o bin/ ./cmd/evalctl ./cmd/evalctl-worker
 
 # Takes the sample suite through enqueue, worker and report. It is ours, so we acknowledge it.
 demo: build
@@ -16,8 +22,29 @@ demo: build
 	bin/evalctl report latest
 
 # make test TESTFLAGS=-race
+# Go's test cache cannot see the binaries that the tests build, hence -count=1.
 test:
-	$(GO) test $(TESTFLAGS) ./...
+	$(GO) test -count=1 $(TESTFLAGS) ./...
+
+lint:
+	$(GOLANGCI_LINT) run ./...
+
+# Rewrites docs/commands.md and deploy/man/. Both packages write the first, so they take turns.
+docs:
+	EVALCTL_UPDATE_DOCS=1 $(GO) test -p 1 -count=1 -run '^TestGenerated' ./cmd/evalctl ./cmd/evalctl-worker
+
+# The long form of the chaos test.
+soak:
+	EVALCTL_CHAOS_KILLS=500 $(GO) test ./cmd/evalctl -run '^TestChaos$$' -v -count=1 -timeout 30m
+
+# BENCH holds the benchmark's arguments.
+bench: build
+	$(GO) run ./cmd/internal/bench $(BENCH)
+
+# Builds archives, Debian packages and their checksums into dist/.
+# make dist PLATFORMS=linux/amd64
+dist:
+	GO='$(GO)' NFPM='$(NFPM)' TAGS='$(TAGS)' LDFLAGS='$(LDFLAGS)' sh deploy/package/dist.sh $(PLATFORMS)
 
 clean:
 	rm -rf bin dist

@@ -30,6 +30,7 @@ func rootVerb() *verb {
 			initVerb(), suiteVerb(), caseVerb(), scorerVerb(), validateVerb(), planVerb(), checkVerb(),
 			runVerb(), enqueueVerb(), waitVerb(), statusVerb(), logsVerb(), jobsVerb(),
 			reportVerb(), showVerb(), compareVerb(), replayVerb(), rescoreVerb(), doctorVerb(),
+			capabilitiesVerb(), schemaVerb(), robotDocsVerb(), completionVerb(),
 		},
 		run: func(c *call) error {
 			if !version {

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
+	"evalctl/cmd/internal/envelope"
+	"evalctl/cmd/internal/reference"
+	"evalctl/jobs"
+	"evalctl/jobs/suite"
+)
+
+type capabilitiesData struct {
+	Version         string `json:"version"`
+	ContractVersion string `json:"contract_version"`
+	// FormatVersion is that of run directories and their job files.
+	FormatVersion int                    `json:"format_version"`
+	Features      []string               `json:"features"`
+	Verbs         []reference.Command    `json:"verbs"`
+	ExitStatuses  []reference.ExitStatus `json:"exit_codes"`
+	Codes         []diag.Entry           `json:"codes"`
+	Scorers       []string               `json:"scorers"`
+	Events        []jobs.Event           `json:"log_events"`
+	// Environment is what evalctl reads, and CommandEnvironment what runners and scorers receive.
+	Environment        []reference.Variable `json:"environment"`
+	CommandEnvironment []reference.Variable `json:"command_environment"`
+}
+
+func capabilitiesVerb() *verb {
+	return &verb{
+		name:     "capabilities",
+		summary:  "list this build's verbs, flags, codes, scorers, log events and variables",
+		about:    "The whole list is for programs, and needs --json. Without it, this prints an outline.",
+		examples: []string{"evalctl capabilities --json"},
+		data:     []any{capabilitiesData{}},
+		run: func(c *call) error {
+			data, err := capabilities()
+			if err != nil {
+				return err
+			}
+			return c.reply(data, data.outline)
+		},
+	}
+}
+
+func capabilities() (capabilitiesData, error) {
+	scorers, err := scorerNames()
+	verbs := describeVerbs()
+	return capabilitiesData{
+		Version: cmdline.Version, ContractVersion: envelope.ContractVersion, FormatVersion: artifacts.FormatVersion,
+		Features: []string{"budgets", "fleet", "hidden-tests", "redaction", "repeats", "resume", "retries", "scheduling", "spool"},
+		Verbs:    verbs, ExitStatuses: reference.ExitStatuses(), Codes: diag.Registry(), Scorers: scorers, Events: jobs.Events(),
+		Environment: environment(verbs), CommandEnvironment: commandEnvironment(),
+	}, err
+}
+
+// scorerNames reads the names that the schema of suite.json allows.
+func scorerNames() (names []string, err error) {
+	var s jsonschema.Schema
+	if err := json.Unmarshal(suite.Schema(), &s); err != nil {
+		return nil, err
+	}
+	for _, value := range s.Properties["scorers"].Items.Properties["name"].Enum {
+		if name, ok := value.(string); ok {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+func environment(verbs []reference.Command) []reference.Variable {
+	vars := []reference.Variable{{Name: "SOURCE_DATE_EPOCH", Meaning: "fixes a new run's created_ts, in seconds since 1970"}}
+	for _, v := range verbs {
+		for _, f := range v.Flags {
+			if f.Env != "" {
+				vars = append(vars, reference.Variable{Name: f.Env, Meaning: "stands for " + f.Name})
+			}
+		}
+	}
+	slices.SortFunc(vars, func(a, b reference.Variable) int { return strings.Compare(a.Name, b.Name) })
+	return slices.Compact(vars)
+}
+
+func commandEnvironment() []reference.Variable {
+	return []reference.Variable{
+		{Name: "EVALCTL_WORKSPACE", Meaning: "the trial's own fresh tree"},
+		{Name: "EVALCTL_TASK_FILE", Meaning: "a file with the task"},
+		{Name: "EVALCTL_TASK", Meaning: "the task itself, only for a command that names this variable"},
+		{Name: "EVALCTL_CASE_FILE", Meaning: "the case as JSON; the runner's copy has no expectations, hidden files or solution"},
+		{Name: "EVALCTL_OUTPUT_FILE", Meaning: "where the answer goes; if the runner does not create it, stdout is the answer"},
+		{Name: "EVALCTL_DIFF_FILE", Meaning: "the case's diff, or empty"},
+		{Name: "EVALCTL_METRICS_FILE", Meaning: "where the runner may write one JSON object of numbers, such as cost_usd"},
+		{Name: "EVALCTL_RUNNER_DIR", Meaning: "a copy of the suite's runner/ directory"},
+		{Name: "EVALCTL_SCORER_DIR", Meaning: "for scorers only: a copy of the suite's scorer/ directory"},
+		{Name: "EVALCTL_CASE_ID", Meaning: "the case's id"},
+		{Name: "EVALCTL_REPEAT", Meaning: "which trial of the case this is, from 1"},
+		{Name: "EVALCTL_SLOT", Meaning: "which slot executes it, from 0"},
+	}
+}
+
+func (d capabilitiesData) outline(w io.Writer) error {
+	fmt.Fprintf(w, "evalctl %s, contract %s, format %d\n\n", d.Version, d.ContractVersion, d.FormatVersion)
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, v := range d.Verbs {
+		fmt.Fprintf(table, "  %s\t%s\n", v.Name, v.Summary)
+	}
+	fmt.Fprintf(table, "\nScorers: %s\nFeatures: %s\n", strings.Join(d.Scorers, ", "), strings.Join(d.Features, ", "))
+	fmt.Fprintln(table, "With --json: every flag, exit status, code, log event and variable too.")
+	return table.Flush()
+}
