@@ -3,9 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/shell"
+
+	"evalctl/artifacts"
 )
 
 // splitWords reads a command as a shell would, expanding nothing.
@@ -22,11 +25,17 @@ func splitWords(line string) ([]string, error) {
 
 // joinWords quotes words so that they can be pasted into a shell.
 func joinWords(words []string) string {
-	line, err := shell.Join(words...)
-	if err != nil {
-		return fmt.Sprintf("%q", words)
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		var err error
+		// The library also quotes keywords such as "case", which is needless in an argument.
+		if quoted[i] = word; !artifacts.IsPlain(word) {
+			if quoted[i], err = shell.Join(word); err != nil {
+				quoted[i] = strconv.Quote(word)
+			}
+		}
 	}
-	return line
+	return strings.Join(quoted, " ")
 }
 
 func count(n int, noun string) string {
