@@ -27,21 +27,38 @@ type heldJob struct {
 var errCompleted = errors.New("the run is already complete")
 
 // claimNext deals with the best waiting job, if want accepts it, and reports whether there was one.
+// It fails only if the spool has become unsafe.
 func (q *queue) claimNext(want func(spool.Key) bool) (bool, error) {
-	job, err := q.watcher.Take(want)
-	if job == nil {
-		return false, err
+	if time.Now().Before(q.restUntil) {
+		return false, nil
 	}
+	job, err := q.watcher.Take(want)
+	if job != nil {
+		err = q.consider(job)
+	}
+	if errors.Is(err, spool.ErrUnsafe) {
+		return false, spoolError(err)
+	}
+	if err != nil {
+		q.warn(err)
+		q.restUntil = time.Now().Add(troublePause)
+		time.AfterFunc(troublePause, q.changed.Send)
+	}
+	return job != nil, nil
+}
+
+// consider starts, refuses or passes over a job. An error is trouble that any job would meet.
+func (q *queue) consider(job *spool.Job) error {
 	t, err := q.readTicket(job)
 	if newer, ok := errors.AsType[*ticket.NewerError](err); ok {
 		q.worker.Log.Run(job.ID).Event(event.JobSkip).Int("format_version", newer.Version).Send()
 		q.watcher.Skip(job)
-		return true, nil
+		return nil
 	}
 	if err == nil {
-		if err := claim(job); err != nil {
-			job.Unlock()
-			return false, err
+		if !q.tryClaim(job) {
+			q.watcher.Postpone(job)
+			return nil
 		}
 		err = q.start(job, t)
 	}
@@ -51,11 +68,21 @@ func (q *queue) claimNext(want func(spool.Key) bool) (bool, error) {
 		settle(job, nil, q.worker.Log)
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE), errors.Is(err, syscall.ENOMEM), atomicfile.IsFull(err):
 		settle(job, diag.JobTransient.Errorf("%v", err), q.worker.Log)
-		return false, err
-	case !settle(job, err, q.worker.Log):
-		return false, err
+		return err
+	default:
+		settle(job, err, q.worker.Log)
 	}
-	return true, nil
+	return nil
+}
+
+func (q *queue) tryClaim(job *spool.Job) bool {
+	// Whoever resumes a run by way of a link to its directory has the run without its job.
+	if atomicfile.Locked(q.store.runDir(job.ID)) {
+		return false
+	}
+	err := claim(job)
+	q.warn(err)
+	return err == nil
 }
 
 func (q *queue) readTicket(job *spool.Job) (ticket.Ticket, error) {

@@ -126,10 +126,14 @@ func (s Store) publish(draft *artifacts.Draft, run *artifacts.Run) (Outcome, err
 // existing returns the run that has the id of wanted, or nil if the id is free.
 func (s Store) existing(wanted *artifacts.Run) (*Run, error) {
 	id := wanted.Info.RunID
-	if _, err := os.Lstat(s.runDir(id)); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
 	run, err := Open(s.runDir(id))
+	if diag.Is(err, diag.RunNotFound) {
+		if _, err := os.Lstat(s.runDir(id)); errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		// Another producer may have published it since.
+		run, err = Open(s.runDir(id))
+	}
 	if diag.Is(err, diag.RunNotFound) {
 		return nil, diag.RunConflict.Errorf("%s exists and is not a run", s.runDir(id)).Hintf("choose another --run-id")
 	}

@@ -55,14 +55,21 @@ func (s Store) Enqueue(req Request, at Placement) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer job.Unlock()
-	out, err := s.publish(draft, run)
-	if err == nil && !out.Existing {
-		return out, spoolError(job.Move(spool.Ready, nil))
+	for {
+		out, err := s.publish(draft, run)
+		if err == nil && !out.Existing {
+			err = job.Move(spool.Ready, nil)
+			draft.Close() // before the job is unlocked, so that its worker finds the run free
+			return out, spoolError(err)
+		}
+		if err == nil {
+			err = out.Run.finishEnqueue(sp, req.Consent)
+		}
+		// A half-made run can be swept away under us, which frees its id.
+		if !diag.Is(err, diag.RunNotFound) {
+			return out, errors.Join(err, job.Remove())
+		}
 	}
-	if err = errors.Join(err, job.Remove()); err != nil {
-		return out, err
-	}
-	return out, out.Run.finishEnqueue(req.Consent)
 }
 
 func stage(sp *spool.Spool, run *artifacts.Run, ack artifacts.Acknowledgment) (*spool.Job, error) {
@@ -76,20 +83,32 @@ func stage(sp *spool.Spool, run *artifacts.Run, ack artifacts.Acknowledgment) (*
 
 // finishEnqueue answers a repeated request. The first may have died before its job was dropped,
 // or may still be about to drop it.
-func (r *Run) finishEnqueue(consent Consent) error {
+func (r *Run) finishEnqueue(sp *spool.Spool, consent Consent) error {
 	for {
-		status, err := r.Status()
+		_, entry, err := r.findJob()
 		if err != nil {
 			return err
 		}
-		_, entry, err := r.findJob()
-		if err != nil || entry != nil || r.Info.Schedule == nil || status.State == Completed {
+		if entry != nil || r.Info.Schedule == nil || r.Completed() {
+			status, err := r.state()
 			return cmp.Or(err, status.Err())
 		}
-		if err := r.Retry(consent, NewLimits{}); !diag.Is(err, diag.RunBusy) {
+		if err := r.dropLostJob(sp, consent); !diag.Is(err, diag.RunBusy) && !errors.Is(err, spool.ErrBusy) {
 			return err
 		}
 	}
+}
+
+func (r *Run) dropLostJob(sp *spool.Spool, consent Consent) error {
+	o, err := r.own()
+	if err != nil {
+		return err
+	}
+	defer o.release()
+	if o.job != nil || r.Completed() {
+		return nil
+	}
+	return r.requeue(sp, nil, consent, NewLimits{})
 }
 
 // Retry queues a dead or canceled job again, to continue at its first unfinished trial. It
@@ -103,23 +122,15 @@ func (r *Run) Retry(consent Consent, limits NewLimits) error {
 	if err != nil {
 		return err
 	}
-	job, err := r.lockJob()
+	o, err := r.own()
 	if err != nil {
 		return err
 	}
-	defer job.Unlock()
-	lock, err := r.Lock()
-	if err != nil {
+	defer o.release()
+	if err := r.checkRetriable(); err != nil {
 		return err
 	}
-	defer lock.Unlock()
-	if err := cmp.Or(r.checkRetriable(), spec.VerifySnapshot(r.Run)); err != nil {
-		return err
-	}
-	if err := r.revive(limits); err != nil {
-		return err
-	}
-	return r.requeue(sp, job, ticket.Acknowledge(string(consent)))
+	return r.requeue(sp, o.job, consent, limits)
 }
 
 func (r *Run) checkRetriable() error {
@@ -135,12 +146,15 @@ func (r *Run) checkRetriable() error {
 }
 
 // requeue makes the run's job ready under a new acknowledgment. Job is nil if it was lost.
-func (r *Run) requeue(sp *spool.Spool, job *spool.Job, ack artifacts.Acknowledgment) error {
+func (r *Run) requeue(sp *spool.Spool, job *spool.Job, consent Consent, limits NewLimits) error {
+	if err := spec.VerifySnapshot(r.Run); err != nil {
+		return err
+	}
+	if err := r.revive(limits); err != nil {
+		return err
+	}
+	ack := ticket.Acknowledge(string(consent))
 	if job == nil {
-		// Its producer may have dropped it while we waited for the run's lock.
-		if _, entry, err := r.findJob(); entry != nil || err != nil {
-			return err
-		}
 		staged, err := stage(sp, r.Run, ack)
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/event"
 	"evalctl/jobs/internal/trial"
+	"evalctl/spool"
 )
 
 // Foreground says how to execute a run in this process.
@@ -85,35 +86,31 @@ func (r *Run) Resume(ctx context.Context, consent Consent, limits NewLimits, fg 
 	if err := trial.CheckEnv(r.Info.Runner); err != nil {
 		return nil, err
 	}
-	return r.takeOver(ctx, fg, func() error { return r.revive(limits) })
+	return r.takeOver(ctx, fg, func(*spool.Job) error { return r.revive(limits) })
 }
 
-// takeOver executes the run here as the owner of its job, after calling prepare.
-func (r *Run) takeOver(ctx context.Context, fg Foreground, prepare func() error) (*artifacts.Report, error) {
-	job, err := r.lockJob()
+// takeOver executes the run here as the owner of its job, if prepare agrees. The job may be nil.
+func (r *Run) takeOver(ctx context.Context, fg Foreground, prepare func(*spool.Job) error) (*artifacts.Report, error) {
+	o, err := r.own()
 	if err != nil {
 		return nil, err
 	}
-	defer job.Unlock()
-	lock, err := r.Lock()
-	if err != nil {
-		return nil, err
-	}
-	defer lock.Unlock()
+	defer o.release()
 	if r.Completed() {
 		return r.Report()
 	}
-	if err := prepare(); err != nil {
+	if err := prepare(o.job); err != nil {
 		return nil, err
 	}
-	if job == nil {
+	if o.job == nil {
 		return r.execute(ctx, fg)
 	}
-	if err := claim(job); err != nil {
+	if err := claim(o.job); err != nil {
 		return nil, err
 	}
 	report, err := r.execute(ctx, fg)
-	settle(job, err, event.Log{})
+	o.lock.Unlock()
+	settle(o.job, err, event.Log{})
 	return report, err
 }
 

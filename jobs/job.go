@@ -60,11 +60,56 @@ func (r *Run) lockJob() (*spool.Job, error) {
 	return nil, diag.RunBusy.Errorf("a worker is executing run %s", r.Info.RunID).Hintf("follow it with: evalctl wait %s", r.Info.RunID)
 }
 
+// ownership is the right to change a run and its job.
+type ownership struct {
+	job  *spool.Job // nil if the run has none
+	lock *atomicfile.Lock
+}
+
+// own locks the run's job and then the run. It fails with [diag.RunBusy] if someone is executing
+// the run, and with [diag.RunNotFound] if it was removed since it was opened.
+func (r *Run) own() (ownership, error) {
+	job, err := r.lockJob()
+	if err != nil {
+		return ownership{}, err
+	}
+	o := ownership{job: job}
+	if o.lock, err = r.Lock(); !r.stillThere() {
+		err = diag.RunNotFound.Errorf("run %s was removed", r.Info.RunID).Hintf("list the runs with: evalctl jobs list")
+	}
+	if err == nil && job == nil {
+		// Its producer may have dropped it while we waited for the run's lock.
+		o.job, err = r.lockJob()
+	}
+	if err != nil {
+		o.release()
+		return ownership{}, err
+	}
+	return o, nil
+}
+
+// release frees the run first, so that whoever takes the job finds it free.
+func (o ownership) release() {
+	o.lock.Unlock()
+	o.job.Unlock()
+}
+
+// stillThere is false once the run is gone, even if another has taken its id.
+func (r *Run) stillThere() bool {
+	now, err := Open(r.Dir)
+	return err == nil && now.Digest == r.Digest || err != nil && !diag.Is(err, diag.RunNotFound)
+}
+
 func claim(job *spool.Job) error {
 	if job.State == spool.Active {
 		return nil
 	}
 	return job.Move(spool.Active, nil)
+}
+
+// isLive reports whether a job, which may be nil, is one that a worker will execute.
+func isLive(job *spool.Job) bool {
+	return job != nil && (job.State == spool.Ready || job.State == spool.Active)
 }
 
 // settle moves a job to where the outcome of its run puts it, and gives it up. A job that cannot

@@ -37,7 +37,7 @@ func (s Store) Prune(o PruneOptions) ([]Status, error) {
 	pruned := []Status{}
 	for _, run := range runs {
 		status, taken, err := run.prune(o)
-		if err != nil && !diag.Is(err, diag.RunBusy) {
+		if err != nil && !diag.Is(err, diag.RunBusy, diag.RunNotFound) {
 			return pruned, err
 		}
 		if taken && err == nil {
@@ -59,15 +59,11 @@ func (r *Run) prune(o PruneOptions) (Status, bool, error) {
 	if !o.Delete {
 		return status, true, nil
 	}
-	job, err := r.lockJob()
-	if err != nil {
-		return status, false, err
-	}
-	defer job.Unlock()
-	if job != nil && status.State != Completed && (job.State == spool.Ready || job.State == spool.Active) {
-		return status, false, nil // retried since we looked
-	}
-	return status, true, r.remove(job)
+	removed, err := r.removeIf(func(job *spool.Job) bool {
+		// It may have been retried or resumed since we looked.
+		return status.State == Completed || !isLive(job) && !r.Completed()
+	})
+	return status, removed, err
 }
 
 func (r *Run) changed() time.Time {
@@ -80,22 +76,26 @@ func (r *Run) changed() time.Time {
 	return last
 }
 
-// remove deletes the run and its job, which may be nil. The run vanishes by one rename, so that
-// if we die what is left is swept away like any draft.
-func (r *Run) remove(job *spool.Job) error {
-	lock, err := r.Lock()
+// removeIf deletes the run and its job, which may be nil, if they are still unwanted once nobody
+// else can change them. The run vanishes by one rename, so that if we die what is left is swept
+// away like any draft.
+func (r *Run) removeIf(unwanted func(*spool.Job) bool) (bool, error) {
+	o, err := r.own()
 	if err != nil {
-		return err
+		return false, err
 	}
-	defer lock.Unlock()
+	defer o.release()
+	if !unwanted(o.job) {
+		return false, nil
+	}
 	hidden := atomicfile.TempName(filepath.Dir(r.Dir))
 	if err := os.Rename(r.Dir, hidden); err != nil {
-		return err
+		return false, err
 	}
-	if job != nil {
-		err = job.Remove()
+	if o.job != nil {
+		err = o.job.Remove()
 	}
-	return errors.Join(err, atomicfile.RemoveAll(hidden))
+	return true, errors.Join(err, atomicfile.RemoveAll(hidden))
 }
 
 func (s Store) pruneRejected(o PruneOptions) ([]Status, error) {
@@ -107,12 +107,24 @@ func (s Store) pruneRejected(o PruneOptions) ([]Status, error) {
 			continue
 		}
 		if o.Delete {
-			// It may be anything, even a link, so it cannot be locked as a job is.
-			if err := errors.Join(os.RemoveAll(entry.Path), os.RemoveAll(entry.Path+".reason")); err != nil {
+			if err := s.removeRejected(entry); err != nil {
 				return pruned, err
 			}
 		}
 		pruned = append(pruned, rejectedStatus(entry))
 	}
 	return pruned, err
+}
+
+func (s Store) removeRejected(entry spool.Entry) error {
+	sp, err := s.openSpool()
+	if err != nil {
+		return err
+	}
+	job, err := sp.Lock(entry)
+	if err != nil {
+		return err
+	}
+	defer job.Unlock()
+	return job.Remove()
 }

@@ -59,7 +59,9 @@ func (q *queue) unowned(state spool.State, do func(*spool.Job)) {
 
 // recoverOrphans returns the jobs of dead workers to their queues.
 func (q *queue) recoverOrphans() {
+	found := false
 	q.unowned(spool.Active, func(job *spool.Job) {
+		found = true
 		crashes, guilty := q.countCrash(job)
 		q.worker.Log.Run(job.ID).Event(event.JobRecover).Int("crashes", crashes).Send()
 		if guilty {
@@ -69,8 +71,10 @@ func (q *queue) recoverOrphans() {
 		} else {
 			q.warn(job.Move(spool.Ready, nil))
 		}
-		q.worker.Sweep()
 	})
+	if found {
+		q.worker.Sweep() // last, since large workspaces take long to remove
+	}
 }
 
 func (q *queue) countCrash(job *spool.Job) (crashes int, guilty bool) {
@@ -110,19 +114,27 @@ func (q *queue) othersServe(queue string) bool {
 // sweep removes what producers and workers left when they died.
 func (q *queue) sweep() {
 	q.unowned(spool.Staged, func(staged *spool.Job) {
-		if run, err := Open(q.store.runDir(staged.ID)); err == nil && run.halfMade(staged.Key) {
-			q.warn(run.remove(nil))
-		}
+		q.warn(q.store.removeHalfMade(staged.Key))
 		q.warn(staged.Remove())
 	})
+	q.spool.Sweep()
 	artifacts.SweepDrafts(q.store.runs())
 	q.worker.Sweep()
 }
 
-// halfMade reports whether the run was published for the staged job and then never queued. Its
+// removeHalfMade removes the run that was published for a staged job and then never queued. Its
 // producer was not told that it had succeeded, so it must not be executed.
-func (r *Run) halfMade(staged spool.Key) bool {
-	status, err := r.Status()
-	return err == nil && status.State == Interrupted && status.Queue == "" && status.Progress.Done == 0 &&
-		r.Info.Schedule != nil && r.Info.Schedule.Enqueued.Equal(staged.Created)
+func (s Store) removeHalfMade(staged spool.Key) error {
+	run, err := Open(s.runDir(staged.ID))
+	if err != nil || run.Info.Schedule == nil || !run.Info.Schedule.Enqueued.Equal(staged.Created) {
+		return nil
+	}
+	_, err = run.removeIf(func(job *spool.Job) bool {
+		done, err := run.Published()
+		return job == nil && done == 0 && err == nil
+	})
+	if diag.Is(err, diag.RunBusy) {
+		return nil // someone has taken it up
+	}
+	return err
 }

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -10,7 +9,8 @@ import (
 	"evalctl/spool"
 )
 
-// troublePause keeps a worker from spinning on a spool that it cannot use just now.
+// troublePause keeps a worker from spinning on a spool that it cannot use just now. The jobs that
+// it holds go on meanwhile.
 const troublePause = time.Second
 
 // Next gives a free slot to the best job that can use it, held or waiting.
@@ -18,11 +18,8 @@ func (q *queue) Next(ctx context.Context) (engine.Task, error) {
 	for q.worker.AwaitSpace(ctx) {
 		task, claimed, err := q.pick()
 		switch {
-		case errors.Is(err, spool.ErrUnsafe):
-			return nil, spoolError(err)
 		case err != nil:
-			q.warn(err)
-			engine.Sleep(ctx, troublePause)
+			return nil, err
 		case task != nil:
 			return task, nil
 		case claimed:

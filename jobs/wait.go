@@ -15,6 +15,7 @@ import (
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/engine"
+	"evalctl/spool"
 )
 
 // WaitOptions say how to wait for a run.
@@ -50,6 +51,9 @@ func (r *Run) Wait(ctx context.Context, o WaitOptions) (*artifacts.Report, error
 	return r.Report()
 }
 
+// errOvertaken means that a job was canceled or set aside since it was seen waiting.
+var errOvertaken = errors.New("the job is not waiting")
+
 // WaitOrServe is [Run.Wait] that executes the job here whenever no worker is alive to do it.
 func (r *Run) WaitOrServe(ctx context.Context, consent Consent, fg Foreground) (*artifacts.Report, error) {
 	if err := consent.Check(); err != nil {
@@ -62,8 +66,13 @@ func (r *Run) WaitOrServe(ctx context.Context, consent Consent, fg Foreground) (
 		if !errors.Is(err, context.Canceled) || ctx.Err() != nil {
 			return report, err
 		}
-		report, err = r.takeOver(ctx, fg, func() error { return nil })
-		if !diag.Is(err, diag.RunBusy) {
+		report, err = r.takeOver(ctx, fg, func(job *spool.Job) error {
+			if !isLive(job) {
+				return errOvertaken
+			}
+			return nil
+		})
+		if !diag.Is(err, diag.RunBusy) && !errors.Is(err, errOvertaken) {
 			return report, err
 		}
 	}

@@ -80,6 +80,8 @@ type queue struct {
 	waiting     context.Context
 	stopWaiting func()
 	finishing   sync.WaitGroup
+	// restUntil is when to claim jobs again after trouble. It belongs to the caller of Next.
+	restUntil time.Time
 
 	mu   sync.Mutex
 	held []*heldJob // best first
@@ -105,6 +107,8 @@ func (s Store) openQueue(ctx context.Context, w *engine.Worker) (*queue, error) 
 		return nil, errors.Join(err, q.watcher.Close())
 	}
 	q.waiting, q.stopWaiting = context.WithCancel(ctx)
+	// Each job goes back as soon as its own trials have ended, and not with the worker's last.
+	context.AfterFunc(q.waiting, q.haltAll)
 	q.startChores()
 	return q, nil
 }
@@ -114,12 +118,16 @@ func (q *queue) Backlog() (int, time.Time) { return q.watcher.Backlog() }
 func (q *queue) Close() {
 	q.stopChores()
 	q.stopWaiting()
+	q.haltAll()
+	q.finishing.Wait()
+	q.sweep()
+	q.warn(errors.Join(q.presence.Close(), q.watcher.Close()))
+}
+
+func (q *queue) haltAll() {
 	for _, h := range q.heldJobs() {
 		h.run.Halt(engine.Interrupted(h.key.ID))
 	}
-	q.finishing.Wait()
-	q.worker.Sweep()
-	q.warn(errors.Join(q.presence.Close(), q.watcher.Close()))
 }
 
 func (q *queue) warn(err error) {

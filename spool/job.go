@@ -21,7 +21,7 @@ type Job struct {
 	lock  *atomicfile.Lock
 	held  bool
 	from  *Watcher // set while the job lies where Take found it
-	stuck bool     // the last Move failed
+	stuck bool     // the last Move failed, or it was postponed
 }
 
 // Stage stores a payload of at most 1 MiB as a job that no worker sees until it is moved to

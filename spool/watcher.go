@@ -202,6 +202,13 @@ func (w *Watcher) Skip(j *Job) {
 	}
 }
 
+// Postpone unlocks a job from Take that cannot start just now. This Watcher offers the jobs behind
+// it, and this one again after a second.
+func (w *Watcher) Postpone(j *Job) {
+	j.stuck = true
+	j.Unlock()
+}
+
 // giveBack puts a job that was taken but not moved in line again.
 func (w *Watcher) giveBack(j *Job) {
 	w.mu.Lock()

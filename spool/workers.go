@@ -14,9 +14,7 @@ import (
 
 // Register announces a worker as workers/NAME.json until it closes the result or dies. The error
 // wraps [ErrBusy] if a live worker has that name.
-//
-// It also clears away the files of dead workers and half-written files in tmp/. Staged jobs stay:
-// only the caller knows whether one is worth keeping.
+// It begins with a [Spool.Sweep].
 func (s *Spool) Register(name string, payload []byte) (io.Closer, error) {
 	if name == "" || strings.Contains(name, "/") {
 		return nil, fmt.Errorf(`bad worker name %q: it must not be empty or hold "/"`, name)
@@ -24,8 +22,7 @@ func (s *Spool) Register(name string, payload []byte) (io.Closer, error) {
 	if err := s.ensure(s.workersDir()); err != nil {
 		return nil, fmt.Errorf("register worker %s: %w", name, err)
 	}
-	atomicfile.Sweep(s.workersDir(), "")
-	atomicfile.Sweep(s.dir(Staged, ""), atomicfile.TempPrefix)
+	s.Sweep()
 	path := filepath.Join(s.workersDir(), name+".json")
 	lock, err := s.write(payload, func(from string) error { return supplant(from, path) })
 	if err != nil {
@@ -35,6 +32,13 @@ func (s *Spool) Register(name string, payload []byte) (io.Closer, error) {
 		defer lock.Unlock()
 		return os.RemoveAll(path)
 	})), nil
+}
+
+// Sweep clears away the files of dead workers and half-written files in tmp/. Staged jobs stay:
+// only the caller knows whether one is worth keeping.
+func (s *Spool) Sweep() {
+	atomicfile.Sweep(s.workersDir(), "")
+	atomicfile.Sweep(s.dir(Staged, ""), atomicfile.TempPrefix)
 }
 
 type closer func() error

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -85,6 +86,9 @@ func (o *waitOptions) giveUp(ctx context.Context, q queue, id string) error {
 	}
 	if err := cancelRun(context.WithoutCancel(ctx), q, id); err != nil {
 		return errors.Join(why, err)
+	}
+	if status, err := q.Status(context.WithoutCancel(ctx), id); err == nil && status.State != jobs.Canceled {
+		return cmp.Or(status.Err(), why) // it ended before the request reached it
 	}
 	canceled := diag.JobCanceled.Errorf("run %s was canceled, as --cancel-on-exit asks", id).Hintf("continue it with: evalctl jobs retry %s", id)
 	if timedOut {

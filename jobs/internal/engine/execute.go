@@ -27,6 +27,15 @@ func WillRetry(t *artifacts.Trial, p artifacts.Parameters) bool {
 	return t.Verdict.Status == artifacts.Error && t.Verdict.Attempt <= p.Retries
 }
 
+// redactedError is trouble that may name a file of the runner's, and will be stored in the spool.
+type redactedError struct {
+	cause error
+	text  string
+}
+
+func (e redactedError) Error() string { return e.text }
+func (e redactedError) Unwrap() error { return e.cause }
+
 // execute makes one attempt and publishes it.
 func (r *Run) execute(ctx context.Context, slot *trial.Slot, key trial.Key) artifacts.Status {
 	ctx, cancel := context.WithCancel(ctx)
@@ -44,7 +53,8 @@ func (r *Run) execute(ctx context.Context, slot *trial.Slot, key trial.Key) arti
 		if ctx.Err() != nil || errors.Is(err, trial.ErrShutdown) {
 			err = Interrupted(r.Info.RunID)
 		}
-		r.log.Event(event.TrialPending).Func(named).Str("code", string(diag.First(err).Code)).Str("error", r.executor.Redact(err.Error())).Send()
+		err = redactedError{err, r.executor.Redact(err.Error())}
+		r.log.Event(event.TrialPending).Func(named).Str("code", string(diag.First(err).Code)).Str("error", err.Error()).Send()
 		r.update(func() { r.leavePending(key, err) })
 		return ""
 	case WillRetry(t, r.Info.Parameters):

@@ -27,7 +27,7 @@ type foreground struct {
 }
 
 func (f foreground) Next(ctx context.Context) (Task, error) {
-	for {
+	for ctx.Err() == nil {
 		if task := f.run.Take(); task != nil {
 			return task, nil
 		}
@@ -36,9 +36,9 @@ func (f foreground) Next(ctx context.Context) (Task, error) {
 		case <-f.run.Settled():
 			return nil, nil
 		case <-ctx.Done():
-			return nil, nil
 		}
 	}
+	return nil, nil
 }
 
 // Foreground executes what is left of a run, whose lock the caller holds, until it is complete or

@@ -95,8 +95,10 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 	stop, beginStop := context.WithCancel(ctx)
 	defer beginStop()
 	cutOff, cut := context.WithCancel(context.WithoutCancel(ctx))
+	var enforcing sync.WaitGroup
+	defer enforcing.Wait()
 	defer cut()
-	defer context.AfterFunc(stop, func() { p.enforceGrace(cutOff, cut) })()
+	enforcing.Go(func() { p.enforceGrace(stop, cutOff, cut) })
 
 	free := make(chan *trial.Slot, p.Slots)
 	for i := range p.Slots {
@@ -143,7 +145,15 @@ func (p *Pool) dispatch(stop, cutOff context.Context, src Source, free chan *tri
 	}
 }
 
-func (p *Pool) enforceGrace(cutOff context.Context, cut func()) {
+// enforceGrace calls cut when the grace period after stop is over. It returns early if cutOff ends.
+func (p *Pool) enforceGrace(stop, cutOff context.Context, cut func()) {
+	select {
+	case <-stop.Done():
+	case <-cutOff.Done():
+	}
+	if stop.Err() == nil {
+		return
+	}
 	busy, _ := p.Stats()
 	p.Log.Event(event.WorkerDrain).Int("running", busy).Int64("grace_ms", p.Grace.Milliseconds()).Send()
 	select {
