@@ -1,0 +1,47 @@
+# Copy to .github/workflows/evals.yml. The runner is on the worker's machine, and its user is in
+# the group evalctl. Whoever can push a branch can then run code as the worker and read its secrets,
+# so do not trigger this on pull requests from forks.
+name: evals
+on: [push, workflow_dispatch]
+
+permissions:
+  contents: read
+
+concurrency:
+  group: evals-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  evals:
+    runs-on: self-hosted
+    timeout-minutes: 70
+    env:
+      EVALCTL_STATE_DIR: /var/lib/evalctl
+      SUITE: demo
+      RUN: github-${{ github.run_id }}-${{ github.run_attempt }}
+    steps:
+      - uses: actions/checkout@v4
+
+      - name: Enqueue
+        id: enqueue
+        run: evalctl enqueue "$SUITE" --run-id "$RUN" --priority 10 --acknowledge-unsandboxed-runner
+
+      # With exec, the signal of a canceled workflow reaches evalctl, which cancels the job.
+      - name: Wait and gate
+        run: exec evalctl wait "$RUN" --timeout 1h --cancel-on-exit --min-pass-rate 0.6
+
+      - name: Report
+        if: always() && steps.enqueue.outcome == 'success'
+        run: |
+          mkdir -p eval-results
+          cp -R "$EVALCTL_STATE_DIR/runs/$RUN" eval-results/run
+          evalctl report "$RUN" --partial --format markdown >> "$GITHUB_STEP_SUMMARY"
+          evalctl report "$RUN" --partial --format html --output eval-results/report.html
+
+      - uses: actions/upload-artifact@v4
+        if: always() && steps.enqueue.outcome == 'success'
+        with:
+          name: eval-results-${{ github.run_attempt }}
+          path: eval-results
+          # A run that lacks a fixture's dot-files fails its checksums.
+          include-hidden-files: true

@@ -1,0 +1,25 @@
+# Copy into .gitlab-ci.yml. The runner uses the shell executor on the worker's machine, and its user
+# is in the group evalctl. Whoever can start this job can run code as the worker and read its secrets.
+evals:
+  tags: [evalctl]
+  timeout: 70m
+  interruptible: true
+  variables:
+    EVALCTL_STATE_DIR: /var/lib/evalctl
+    SUITE: demo
+    RUN: gitlab-$CI_JOB_ID
+  script:
+    - evalctl enqueue "$SUITE" --run-id "$RUN" --priority 10 --acknowledge-unsandboxed-runner
+    - evalctl wait "$RUN" --timeout 1h --cancel-on-exit --min-pass-rate 0.6
+  # This runs when the gate has failed, too.
+  after_script:
+    - mkdir -p eval-results
+    - cp -R "$EVALCTL_STATE_DIR/runs/$RUN" eval-results/run
+    - evalctl report "$RUN" --partial --format html --output eval-results/report.html
+    - evalctl report "$RUN" --partial --format junit --output eval-results/junit.xml
+  artifacts:
+    when: always
+    # A directory is taken whole, with the dot-files that the run's checksums cover.
+    paths: [eval-results/]
+    reports:
+      junit: eval-results/junit.xml
