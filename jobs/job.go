@@ -15,8 +15,12 @@ import (
 	"evalctl/spool"
 )
 
-// jobPatience outlasts those who hold a job only in passing, to look at it or to move it.
-const jobPatience = 250 * time.Millisecond
+const (
+	// activePatience outlasts those who hold an active job only in passing, and not to execute it.
+	activePatience = 250 * time.Millisecond
+	// movePatience is for a job in any other state, whose holder only waits for the disk.
+	movePatience = 10 * time.Second
+)
 
 func jobKey(info artifacts.Info) spool.Key {
 	s := info.Schedule
@@ -47,7 +51,7 @@ func (r *Run) findJob() (*spool.Spool, *spool.Entry, error) {
 
 // lockJob takes the run's job where it lies. It returns nil if there is none.
 func (r *Run) lockJob() (*spool.Job, error) {
-	for start := time.Now(); time.Since(start) < jobPatience; time.Sleep(2 * time.Millisecond) {
+	for start := time.Now(); ; time.Sleep(2 * time.Millisecond) {
 		sp, entry, err := r.findJob()
 		if entry == nil || err != nil {
 			return nil, err
@@ -56,8 +60,10 @@ func (r *Run) lockJob() (*spool.Job, error) {
 		if !errors.Is(err, spool.ErrBusy) && !errors.Is(err, fs.ErrNotExist) {
 			return job, err
 		}
+		if waited := time.Since(start); waited > movePatience || waited > activePatience && entry.State == spool.Active {
+			return nil, diag.RunBusy.Errorf("a worker is executing run %s", r.Info.RunID).Hintf("follow it with: evalctl wait %s", r.Info.RunID)
+		}
 	}
-	return nil, diag.RunBusy.Errorf("a worker is executing run %s", r.Info.RunID).Hintf("follow it with: evalctl wait %s", r.Info.RunID)
 }
 
 // ownership is the right to change a run and its job.

@@ -18,7 +18,7 @@ type logOptions struct {
 }
 
 // writer takes the worker's JSON lines to stderr.
-func (o *logOptions) writer() io.Writer {
+func (o *logOptions) writer() zerolog.LevelWriter {
 	var out io.Writer = os.Stderr
 	if o.format == "console" || o.format == "" && cmdline.IsTerminal(os.Stderr) {
 		out = cmdline.Console(os.Stderr, cmdline.WantsColor(os.Stderr))

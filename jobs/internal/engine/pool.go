@@ -102,7 +102,7 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 
 	free := make(chan *trial.Slot, p.Slots)
 	for i := range p.Slots {
-		free <- p.newSlot(i, stop)
+		free <- p.newSlot(stop, i)
 	}
 	err := p.dispatch(stop, cutOff, src, free)
 	if err != nil {
@@ -117,7 +117,7 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 	return err
 }
 
-func (p *Pool) newSlot(index int, stop context.Context) *trial.Slot {
+func (p *Pool) newSlot(stop context.Context, index int) *trial.Slot {
 	slot := &trial.Slot{Index: index, WorkDir: p.WorkDir, Stopping: stop.Done()}
 	if p.StateDir != "" {
 		slot.OnFull = p.AwaitRoom

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/event"
 	"evalctl/jobs/internal/spec"
@@ -85,6 +86,12 @@ func (w *Worker) Work(ctx context.Context, source string, open func() (Queue, er
 		w.Log.Event(event.WorkerStop).Int64("duration_ms", time.Since(w.Started).Milliseconds()).Send()
 	}()
 	queue, err := open()
+	for atomicfile.IsFull(err) {
+		if !w.AwaitRoom(ctx) {
+			return nil
+		}
+		queue, err = open()
+	}
 	if err != nil {
 		return err
 	}
