@@ -41,6 +41,8 @@ func ReadMetrics(path string, r *redact.Redactor) (map[string]float64, error) {
 		switch name = r.String(name); {
 		case err != nil:
 			problem = fmt.Errorf("%.80q is not a number", name)
+		case r.String(string(n)) != string(n):
+			problem = fmt.Errorf("%.80q is left out, as its digits hold a secret", name)
 		case len(metrics) == maxMetrics || len(name) > 200:
 			problem = fmt.Errorf("over the limit of %d names of 200 bytes", maxMetrics)
 		default:

@@ -28,6 +28,9 @@ type attempt struct {
 	verdict   artifacts.Verdict
 	// known holds, by scorer id, the scores that a rescoring has settled without the scorer.
 	known map[string]artifacts.Score
+	// skipped lists the command scorers among those, while the workspace lacks what they leave in it.
+	skipped    []spec.Scorer
+	hiddenLaid bool
 }
 
 func (a *attempt) execute(ctx context.Context) (*artifacts.Trial, error) {
@@ -59,24 +62,19 @@ func (a *attempt) execute(ctx context.Context) (*artifacts.Trial, error) {
 
 // judge runs the scorers. The built-ins go first, so that hidden files cannot satisfy them.
 func (a *attempt) judge(ctx context.Context) error {
-	laid := false
 	for _, scorer := range a.snapshot.Scorers {
 		result, known := a.known[scorer.ID]
 		switch {
 		case !scorer.Applies(a.c):
 			continue
+		case known && scorer.Name == spec.Command:
+			a.skipped = append(a.skipped, scorer)
 		case known:
 		case scorer.Name != spec.Command:
 			result = score.BuiltIn(scorer, a.c.Expect, a.evidence)
 		default:
 			var err error
-			if !laid {
-				laid, err = true, a.workspace.Overlay(a.c.Hidden.Under(a.snapshot.Dir))
-			}
-			if err == nil {
-				result, err = a.runScorer(ctx, scorer)
-			}
-			if err != nil {
+			if result, err = a.runScorer(ctx, scorer); err != nil {
 				return err
 			}
 		}

@@ -31,7 +31,7 @@ func (a *attempt) command(s stage, line commandLine, scorer bool) exec.Command {
 	if line.argv != nil {
 		cmd.Argv = make([]string, len(line.argv))
 		for i, arg := range line.argv {
-			cmd.Argv[i] = substituteArg(arg, vars, i > 0 && isScriptFlag(line.argv[:i]))
+			cmd.Argv[i] = substituteArg(arg, vars, isScript(line.argv[:i]))
 		}
 	}
 	if !filepath.IsAbs(cmd.Dir) {
@@ -84,13 +84,24 @@ func names(text, name string) bool {
 	}
 }
 
-// isScriptFlag reports whether the argument after before is a shell's script. A script that is
-// nothing but "$EVALCTL_TASK" is left for the shell to expand, which does not execute it as code.
-func isScriptFlag(before []string) bool {
-	last := before[len(before)-1]
-	return len(before) >= 2 && strings.HasPrefix(last, "-") && !strings.HasPrefix(last, "--") && strings.HasSuffix(last, "c") &&
-		slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh"}, filepath.Base(before[len(before)-2]))
+// isScript reports whether the argument after before is a shell's script. A script that is
+// nothing but "$EVALCTL_TASK" is left for the shell to expand, which does not parse it as code.
+func isScript(before []string) bool {
+	wantsScript := false
+	for i, arg := range slices.Backward(before) {
+		switch {
+		case isOption(arg):
+			wantsScript = wantsScript || !strings.HasPrefix(arg, "--") && strings.Contains(arg, "c")
+		case slices.Contains([]string{"sh", "ash", "bash", "dash", "zsh", "ksh"}, filepath.Base(arg)):
+			return wantsScript
+		case i == 0 || !isOption(before[i-1]) || !strings.HasSuffix(before[i-1], "o"): // unlike -o pipefail
+			return false
+		}
+	}
+	return false
 }
+
+func isOption(arg string) bool { return strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+") }
 
 // substituteArg is [substitute] that also fills in a case's text, where no program could take it
 // for code: as a whole argument, or as the whole value of a flag.

@@ -40,8 +40,7 @@ func newEnvironment(r artifacts.Runner) (environment, error) {
 	vars := map[string]string{}
 	var secrets []string
 	for _, name := range slices.Concat(r.EnvAllowlist, r.EnvRequired) {
-		// Our own settings hold consent and the fleet's credentials; no suite can ask for them.
-		if value, set := os.LookupEnv(name); set && !strings.HasPrefix(name, "EVALCTL_") {
+		if value, set := os.LookupEnv(name); set && !isInvokers(name) {
 			vars[name] = value
 			if looksSecret(name) && len(value) >= minSecretBytes {
 				secrets = append(secrets, value)
@@ -52,6 +51,10 @@ func newEnvironment(r artifacts.Runner) (environment, error) {
 	for _, name := range r.RedactEnvValues {
 		secrets = append(secrets, os.Getenv(name), r.Env[name])
 	}
+	// A value read from a file ends in a newline, which whoever uses it drops.
+	for _, secret := range secrets {
+		secrets = append(secrets, strings.TrimSpace(secret))
+	}
 	var patterns []*regexp.Regexp
 	for _, pattern := range r.RedactPatterns {
 		re, err := spec.CompilePattern(pattern)
@@ -61,6 +64,12 @@ func newEnvironment(r artifacts.Runner) (environment, error) {
 		patterns = append(patterns, re)
 	}
 	return environment{vars: vars, redactor: redact.New(secrets, patterns)}, nil
+}
+
+// isInvokers reports whether a variable holds consent or the way into a fleet, which no suite can
+// ask for.
+func isInvokers(name string) bool {
+	return strings.HasPrefix(name, "EVALCTL_ACKNOWLEDGE_") || strings.HasPrefix(name, "EVALCTL_FLEET")
 }
 
 func looksSecret(name string) bool {

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -16,6 +17,8 @@ import (
 // Rescore is the [artifacts.Origin] verb of a run whose trials take the runner's work from
 // another run.
 const Rescore = "rescore"
+
+const inputChanged = "the case's task, workspace or diff changed after the runner worked on it; run it again"
 
 // savedRun is the run that is being rescored.
 type savedRun struct {
@@ -72,9 +75,16 @@ func (a *attempt) restore() error {
 	}
 	a.execution = old.Execution
 	a.warn(old.Verdict.Warnings...)
+	if old.diff.IgnoredChanged && a.ignoresLess() {
+		// The stored diff says so, since a later rescoring will not know what was ignored at first.
+		old.diff.Unlisted = max(old.diff.Unlisted, 1)
+	}
 	err = a.writer.AddFrom(old.Trial, func(name string) bool {
-		return name != artifacts.InputFile && path.Dir(name) != artifacts.ScorersDir
+		return name != artifacts.InputFile && name != artifacts.DiffFile && path.Dir(name) != artifacts.ScorersDir
 	})
+	if err == nil {
+		err = a.writer.AddJSON(artifacts.DiffFile, old.diff)
+	}
 	if err != nil {
 		return err
 	}
@@ -109,10 +119,11 @@ func (a *attempt) unscorable(old savedTrial) (diag.Code, string, error) {
 		return "", "", err
 	case e.ErrorCode != nil:
 		return *e.ErrorCode, e.Error, nil
+	case then != now || old.Verdict.Error == inputChanged:
+		// After one rescoring, the saved case is not the one that the runner had either.
+		return diag.ScorerFailed, inputChanged, nil
 	case !a.exitAccepted(*e.ExitCode):
 		return diag.RunnerFailed, "the runner's exit code is not one that the case accepts now", nil
-	case then != now:
-		return diag.ScorerFailed, "the case's task, workspace or diff changed after the runner worked on it; run it again", nil
 	}
 	return "", "", nil
 }
@@ -134,7 +145,7 @@ func (a *attempt) settleScores(old savedTrial) error {
 			if err := a.writer.AddFrom(old.Trial, func(name string) bool { return isScorerFile(name, scorer.ID) }); err != nil {
 				return err
 			}
-		} else if missing := a.missingEvidence(scorer, old); len(missing) > 0 {
+		} else if missing := missingEvidence(scorer, old); len(missing) > 0 {
 			a.known[scorer.ID] = score.Broken(scorer, "the saved evidence is not whole ("+strings.Join(missing, "; ")+"); run the case again")
 		}
 	}
@@ -160,10 +171,11 @@ func (a *attempt) earlierScore(scorer spec.Scorer, old savedTrial) (artifacts.Sc
 	now, err := a.snapshot.ScorerDigest(scorer, a.c)
 	kept := old.Verdict.Scores[j]
 	kept.Required = scorer.Required
-	return kept, then == now, err
+	sameEnv := scorer.Name != spec.Command || maps.Equal(a.saved.run.Info.Runner.Env, a.run.Info.Runner.Env)
+	return kept, then == now && sameEnv, err
 }
 
-func (a *attempt) missingEvidence(scorer spec.Scorer, old savedTrial) (missing []string) {
+func missingEvidence(scorer spec.Scorer, old savedTrial) (missing []string) {
 	if score.ReadsOutput(scorer) && old.Execution.OutputTruncated {
 		missing = append(missing, "the output was capped")
 	}
@@ -174,20 +186,23 @@ func (a *attempt) missingEvidence(scorer spec.Scorer, old savedTrial) (missing [
 	case spec.Command, spec.FileExists:
 		missing = append(missing, old.gaps...)
 	case spec.WorkspaceDiff:
-		if a.pathsUnknown(old.diff) {
+		if pathsUnknown(old.diff) {
 			missing = append(missing, "some changed paths were left out or redacted")
 		}
 	}
 	return missing
 }
 
-func (a *attempt) pathsUnknown(diff artifacts.Diff) bool {
-	seenNow := func(then glob.Glob) bool {
-		return !slices.ContainsFunc(a.snapshot.Ignore, func(now glob.Glob) bool { return now.String() == then.String() })
-	}
+func pathsUnknown(diff artifacts.Diff) bool {
 	renamed := func(c artifacts.Change) bool { return c.Redacted && strings.Contains(c.Path, "[REDACTED]") }
-	return diff.Unreadable > 0 || diff.Unlisted > 0 || slices.ContainsFunc(diff.ChangedPaths, renamed) ||
-		diff.IgnoredChanged && slices.ContainsFunc(a.saved.snapshot.Ignore, seenNow)
+	return diff.Unreadable > 0 || diff.Unlisted > 0 || slices.ContainsFunc(diff.ChangedPaths, renamed)
+}
+
+// ignoresLess reports whether the suite now looks at paths that the saved run ignored.
+func (a *attempt) ignoresLess() bool {
+	return slices.ContainsFunc(a.saved.snapshot.Ignore, func(then glob.Glob) bool {
+		return !slices.ContainsFunc(a.snapshot.Ignore, func(now glob.Glob) bool { return now.String() == then.String() })
+	})
 }
 
 // Checkout rebuilds, in the new directory dir, the workspace that the runner left in a trial. It

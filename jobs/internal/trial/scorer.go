@@ -7,17 +7,16 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
+	"evalctl/exec"
 	"evalctl/jobs/internal/score"
 	"evalctl/jobs/internal/spec"
 )
 
 func (a *attempt) runScorer(ctx context.Context, scorer spec.Scorer) (artifacts.Score, error) {
-	stage, err := a.scorerStage()
-	if err != nil {
+	if err := a.prepareWorkspace(ctx); err != nil {
 		return artifacts.Score{}, err
 	}
-	cmd := a.command(stage, commandLine{argv: scorer.Argv, shell: scorer.Command}, true)
-	res, err := a.launch(ctx, cmd, scorer.TimeoutSeconds, scorer.MaxOutputBytes)
+	res, err := a.launchScorer(ctx, scorer)
 	if err != nil {
 		return artifacts.Score{}, err
 	}
@@ -38,6 +37,27 @@ func (a *attempt) runScorer(ctx context.Context, scorer spec.Scorer) (artifacts.
 		a.warn(diag.OutputTruncated.Warnf("scorer %s wrote more than its max_output_bytes (%d)", scorer.ID, scorer.MaxOutputBytes))
 	}
 	return result, a.writer.AddJSON(name+".json", result)
+}
+
+// prepareWorkspace makes the workspace what the next command scorer would find in a fresh run: with
+// the hidden files, and with what the scorers before it leave, such as a build.
+func (a *attempt) prepareWorkspace(ctx context.Context) (err error) {
+	if !a.hiddenLaid {
+		a.hiddenLaid, err = true, a.workspace.Overlay(a.c.Hidden.Under(a.snapshot.Dir))
+	}
+	for ; err == nil && len(a.skipped) > 0; a.skipped = a.skipped[1:] {
+		_, err = a.launchScorer(ctx, a.skipped[0])
+	}
+	return err
+}
+
+func (a *attempt) launchScorer(ctx context.Context, scorer spec.Scorer) (exec.Result, error) {
+	stage, err := a.scorerStage()
+	if err != nil {
+		return exec.Result{}, err
+	}
+	cmd := a.command(stage, commandLine{argv: scorer.Argv, shell: scorer.Command}, true)
+	return a.launch(ctx, cmd, scorer.TimeoutSeconds, scorer.MaxOutputBytes)
 }
 
 // scorerStage gives a scorer fresh copies of everything, under a name that neither the runner nor
