@@ -63,7 +63,10 @@ func Create(name string, runner Command) (dir string, created bool, err error) {
 		_ = os.Remove(dir) // only if it is empty
 		return "", false, err
 	}
-	cases, err := os.OpenFile(filepath.Join(dir, "cases.jsonl"), os.O_CREATE|os.O_WRONLY, 0o664)
+	cases, err := os.OpenFile(filepath.Join(dir, "cases.jsonl"), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o664)
+	if errors.Is(err, fs.ErrExist) {
+		return dir, true, nil
+	}
 	if err != nil {
 		return "", false, err
 	}

@@ -41,12 +41,14 @@ func AddCases(dir, source string, cases iter.Seq2[textfile.Record, error]) (Adde
 		return Added{}, err
 	}
 	a := &appender{suite: s, checker: s.NewChecker(), source: source, known: map[string]knownCase{}}
-	if err := os.MkdirAll(filepath.Dir(s.CasesPath()), 0o775); err != nil {
+	old, err := openOrPrepare(s)
+	if err != nil {
 		return Added{}, err
 	}
+	defer old.Close()
 	err = rewrite(s.CasesPath(), func(f *os.File) error {
 		a.out = bufio.NewWriter(f)
-		if err := a.keepOld(); err != nil {
+		if err := a.keepOld(old); err != nil {
 			return err
 		}
 		return a.addAll(cases)
@@ -56,6 +58,18 @@ func AddCases(dir, source string, cases iter.Seq2[textfile.Record, error]) (Adde
 	}
 	a.added.CaseCount = len(a.known)
 	return a.added, err
+}
+
+// openOrPrepare opens the cases file, or makes the directory for one that is still to be written.
+func openOrPrepare(s *spec.Suite) (io.ReadCloser, error) {
+	f, err := s.OpenCases()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return io.NopCloser(new(bytes.Reader)), os.MkdirAll(filepath.Dir(s.CasesPath()), 0o775)
+	case err != nil:
+		return nil, diag.CaseInvalid.Errorf("%v", err).At(s.CasesPath(), 0).Hintf("keep the cases file inside the suite")
+	}
+	return f, nil
 }
 
 type appender struct {
@@ -75,16 +89,8 @@ type knownCase struct {
 
 // keepOld copies the cases that are there, as their author laid them out. Only a file that is one
 // JSON list, and so cannot be appended to, becomes a line for each case.
-func (a *appender) keepOld() error {
-	f, err := a.suite.OpenCases()
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return diag.CaseInvalid.Errorf("%v", err).At(a.suite.CasesPath(), 0).Hintf("keep the cases file inside the suite")
-	}
-	defer f.Close()
-	text := bufio.NewReader(textfile.Decode(f))
+func (a *appender) keepOld(old io.Reader) error {
+	text := bufio.NewReader(textfile.Decode(old))
 	start, _ := text.Peek(text.Size())
 	isList := bytes.HasPrefix(bytes.TrimSpace(start), []byte("["))
 	for record := range a.checker.Records() {
@@ -99,7 +105,8 @@ func (a *appender) keepOld() error {
 		return err
 	}
 	end := lastByte{Writer: a.out, last: '\n'}
-	if _, err = io.Copy(&end, text); end.last != '\n' {
+	_, err := io.Copy(&end, text)
+	if end.last != '\n' {
 		a.write(nil)
 	}
 	return err

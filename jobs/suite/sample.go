@@ -2,6 +2,7 @@ package suite
 
 import (
 	"embed"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,26 +20,41 @@ func Init(force bool) (dir string, created bool, err error) {
 	if isSuite(dir) && !force {
 		return dir, false, nil
 	}
+	if err := writeSample(dir); err != nil {
+		return "", false, diag.InitUnwritable.Errorf("cannot write the sample suite to %s: %v", dir, err).
+			Hintf("run init in a directory that you can write to, with no link that leads out of the suite")
+	}
+	return dir, true, nil
+}
+
+func writeSample(dir string) error {
+	if err := os.MkdirAll(dir, 0o775); err != nil {
+		return err
+	}
+	// The directory may have come with a cloned project, and hold links to any file of ours.
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	// suite.json is the last name, so a sample that was cut short is not taken for a suite.
-	err = fs.WalkDir(sample, "sample", func(name string, d fs.DirEntry, err error) error {
-		path := filepath.Join(dir, name[len("sample"):])
+	return fs.WalkDir(sample, "sample", func(source string, d fs.DirEntry, err error) error {
+		name := filepath.Join(".", source[len("sample"):])
 		if err != nil {
 			return err
 		}
 		if d.IsDir() {
-			return os.MkdirAll(path, 0o775)
+			return root.MkdirAll(name, 0o775)
 		}
-		data, err := sample.ReadFile(name)
-		if err != nil {
+		if _, err := root.Stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		return rewrite(path, func(f *os.File) error {
-			_, err := f.Write(data)
+		return rewrite(filepath.Join(dir, name), func(f *os.File) error {
+			data, err := sample.ReadFile(source)
+			if err == nil {
+				_, err = f.Write(data)
+			}
 			return err
 		})
 	})
-	if err != nil {
-		return "", false, diag.InitUnwritable.Errorf("cannot write the sample suite: %v", err).Hintf("run init in a directory that you can write to")
-	}
-	return dir, true, nil
 }

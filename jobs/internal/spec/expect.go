@@ -2,8 +2,10 @@ package spec
 
 import (
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -113,14 +115,35 @@ func parseSchema(o object) *jsonschema.Resolved {
 	if !slices.Contains(schemaDialects(), schema.Schema) {
 		o.fail("json_schema", "has an unsupported $schema %q", schema.Schema).Hintf("use JSON Schema 2020-12 or draft-07, or leave $schema out")
 	}
-	// Validators skip keywords that they do not know, so a slip would quietly check nothing.
-	keywords := []string{"type", "required", "properties", "items", "enum", "const", "pattern", "minimum", "maximum", "additionalProperties"}
-	for key := range schema.Extra {
-		if meant := o.nearMiss(key, keywords); meant != "" {
+	checkKeywords(o, &schema)
+	return resolved
+}
+
+// checkKeywords looks for slips at every depth. Validators skip keywords that they do not know, so
+// one would quietly check nothing.
+func checkKeywords(o object, s *schema) {
+	if s == nil {
+		return
+	}
+	keywords := []string{
+		"type", "required", "properties", "items", "enum", "const", "pattern", "minimum", "maximum", "additionalProperties",
+		"minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "allOf", "anyOf", "oneOf",
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.Extra)) {
+		if meant := o.nearMiss(strings.ReplaceAll(key, "_", ""), keywords); meant != "" {
 			o.fail("json_schema", "has an unknown keyword %q", key).Among(meant, keywords)
 		}
 	}
-	return resolved
+	inner := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, s.ItemsArray,
+		[]*schema{s.Items, s.Contains, s.AdditionalProperties, s.PropertyNames, s.Not, s.If, s.Then, s.Else})
+	for _, named := range []map[string]*schema{s.Properties, s.PatternProperties, s.Defs, s.Definitions, s.DependentSchemas} {
+		for _, name := range slices.Sorted(maps.Keys(named)) {
+			inner = append(inner, named[name])
+		}
+	}
+	for _, child := range inner {
+		checkKeywords(o, child)
+	}
 }
 
 func schemaDialects() []string {

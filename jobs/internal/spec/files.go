@@ -31,6 +31,12 @@ func (f *files) resolve(name, at string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(at)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
+		// What is missing may be about to be written, so its directory must be the suite's.
+		if parent := filepath.Dir(at); within(f.root, parent) {
+			if _, err := f.resolve(name, parent); err != nil {
+				return "", err
+			}
+		}
 		return "", &missingError{name}
 	case err != nil:
 		return "", fmt.Errorf("%s cannot be reached: %w", name, err)
