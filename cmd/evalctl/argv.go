@@ -60,7 +60,7 @@ func (l *commandLine) addFlag(arg string, rest []string) []string {
 		l.flags, l.positionals = append(l.flags, "--resume"), append(l.positionals, value)
 	case hasValue || !l.verb.takesValue(name):
 		l.flags = append(l.flags, arg)
-	case len(rest) > 0 && !slices.Contains([]string{"--help", "--json", "--" + ackFlag}, rest[0]):
+	case len(rest) > 0 && !l.verb.isFlag(rest[0]):
 		l.flags, rest = append(l.flags, arg+"="+rest[0]), rest[1:]
 	default:
 		// Its value is missing, perhaps an unset variable: the next flag must not be taken for it.
@@ -78,6 +78,13 @@ func (v *verb) takesValue(name string) bool {
 	return slices.ContainsFunc(v.subs, func(sub *verb) bool { return sub.takesValue(name) })
 }
 
+// isFlag reports whether arg is a flag of the verb or of a subcommand.
+func (v *verb) isFlag(arg string) bool {
+	name, dashed := strings.CutPrefix(arg, "--")
+	name, _, _ = strings.Cut(name, "=")
+	return dashed && (name == "help" || v.flag(name) != nil || slices.ContainsFunc(v.subs, func(sub *verb) bool { return sub.isFlag(arg) }))
+}
+
 func (l *commandLine) checkFlags() error {
 	if l.help {
 		return nil
@@ -92,7 +99,7 @@ func (l *commandLine) checkFlags() error {
 		}
 	}
 	if l.lacking != "" {
-		return diag.Usage.Errorf("--%s needs a value", l.lacking).Hintf("see: %s --help", l.verb.path)
+		return diag.Usage.Errorf("--%s needs a value", l.lacking).Hintf("give one; if it looks like a flag, write --%s=VALUE", l.lacking)
 	}
 	return nil
 }
