@@ -137,7 +137,7 @@ func (d *delivery) checkUnfinished(ctx context.Context) error {
 	return err
 }
 
-// take records that this worker begins the trial.
+// take claims the trial, unless its past rules that out.
 func (d *delivery) take(ctx context.Context) error {
 	if err := d.readClaim(ctx); err != nil {
 		return err
@@ -155,8 +155,18 @@ func (d *delivery) take(ctx context.Context) error {
 			return d.blame(ctx)
 		}
 	}
-	if d.claim.Worker, d.claim.Alone = d.worker.Name, d.claim.Crashes >= crashBudget-1; d.claim.Alone {
+	return d.begin(ctx)
+}
+
+// begin records that this worker has the trial.
+func (d *delivery) begin(ctx context.Context) error {
+	d.claim.Worker, d.claim.Alone = d.worker.Name, d.claim.Crashes >= crashBudget-1
+	if d.claim.Alone {
 		d.awaitIdle(ctx)
+		// That may have taken long.
+		if err := d.admit(ctx); err != nil {
+			return err
+		}
 		d.alone = true
 	}
 	stop, err := d.answer(nil, runningSubject(d.Instance), holdingSubject(d.Instance, d.Trial))

@@ -198,16 +198,22 @@ func (d *delivery) leavePending(ctx context.Context, err error) {
 		reason := *diag.First(err)
 		reason.Message = "on worker " + d.worker.Name + ": " + reason.Message
 		d.setAside(ctx, &reason)
+		d.unclaim(ctx)
 		return
 	}
 	d.log.Failure(name, d.explain(ctx, err)).Send()
 	d.release(ctx, 0)
 }
 
-// release gives the trial up in a way that is no crash.
-func (d *delivery) release(ctx context.Context, delay time.Duration) {
+// unclaim records that the trial was given up, which is no crash.
+func (d *delivery) unclaim(ctx context.Context) bool {
 	d.claim.Worker, d.claim.Alone = "", false
-	if d.persist(ctx, func() error { return d.writeClaim(ctx) }) != nil {
+	return d.persist(ctx, func() error { return d.writeClaim(ctx) }) == nil
+}
+
+// release offers the trial to the next worker after a delay.
+func (d *delivery) release(ctx context.Context, delay time.Duration) {
+	if !d.unclaim(ctx) {
 		// The message may be another worker's by now, and must not be taken from it.
 		d.letGo()
 		return

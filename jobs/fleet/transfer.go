@@ -45,7 +45,7 @@ func (f *Fleet) upload(ctx context.Context, bucket jetstream.ObjectStore, name, 
 // waiting, and a server drops what its disk cannot keep up with. So a message that is bound to be
 // refused goes the same way, and its refusal is the sign.
 func (f *Fleet) settle(ctx context.Context, bucket string) error {
-	_, err := f.js.Publish(ctx, "$O."+bucket+".C.settle", nil, jetstream.WithExpectStream("none"))
+	_, err := f.js.Publish(ctx, chunkSubject(bucket, "settle"), nil, jetstream.WithExpectStream("none"))
 	if _, answered := errors.AsType[*jetstream.APIError](err); answered {
 		return nil
 	}
@@ -74,18 +74,36 @@ func (c *chunker) Read(p []byte) (int, error) {
 	return n, err
 }
 
+func chunkSubject(bucket, id string) string { return "$O." + bucket + ".C." + id }
+
 // storeSnapshot uploads the tree under dir unless the fleet has it, intact, under that digest.
 func (f *Fleet) storeSnapshot(ctx context.Context, digest, dir string) error {
-	stored, err := f.snapshots.GetInfo(ctx, digest)
-	if err == nil {
-		sum := sha256.New()
-		if err := archive.Pack(sum, dir); err != nil || jetstream.GetObjectDigestValue(sum) == stored.Digest {
-			return err
-		}
-	} else if !errors.Is(err, jetstream.ErrObjectNotFound) {
+	if stored, err := f.hasSnapshot(ctx, digest, dir); stored || err != nil {
 		return err
 	}
 	return f.upload(ctx, f.snapshots, digest, dir)
+}
+
+func (f *Fleet) hasSnapshot(ctx context.Context, digest, dir string) (bool, error) {
+	object, err := f.snapshots.GetInfo(ctx, digest)
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	sum := sha256.New()
+	if err := archive.Pack(sum, dir); err != nil || jetstream.GetObjectDigestValue(sum) != object.Digest {
+		return false, err
+	}
+	// A Put that fails near its end leaves the object's description without its content.
+	stream, err := f.js.Stream(ctx, "OBJ_"+snapshotsBucket)
+	if err != nil {
+		return false, err
+	}
+	chunks := chunkSubject(snapshotsBucket, object.NUID)
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(chunks))
+	return err == nil && info.State.Subjects[chunks] == uint64(object.Chunks), err
 }
 
 // download copies an object to the file to.
@@ -129,8 +147,8 @@ func fetch(ctx context.Context, bucket jetstream.ObjectStore, name, dir string, 
 		return err
 	}
 	defer file.Close()
-	// Without a name it cannot be left behind.
-	if err := os.Remove(file.Name()); err != nil {
+	// Without a name it cannot be left behind. Another process's sweep may have seen to that.
+	if err := os.Remove(file.Name()); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
 	if err := download(ctx, bucket, name, file); err != nil {

@@ -1,0 +1,346 @@
+package fleet
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs"
+	"evalctl/jobs/internal/ticket"
+)
+
+// halfEnqueue does what a producer has done that dies after its first message.
+func (g *rig) halfEnqueue(id string) {
+	r, _, err := g.store(g.ctx, g.request(id, "t"), jobs.Placement{})
+	check(g.t, err)
+	check(g.t, g.send(g.ctx, r, []int{0}))
+}
+
+func TestRepeatedEnqueueQueuesTheRest(t *testing.T) {
+	g := newRig(t)
+	g.halfEnqueue("r")
+	g.enqueue("r", "t")
+	g.wantMessages(3)
+	g.drain()
+	g.wantState("r", jobs.Completed)
+}
+
+func TestWaitQueuesTheRest(t *testing.T) {
+	g := newRig(t)
+	g.halfEnqueue("r")
+	g.drain()
+	g.wantState("r", jobs.Interrupted)
+	var last jobs.Progress
+	out, err := g.Wait(g.ctx, "r", jobs.Store{Dir: t.TempDir()}, jobs.WaitOptions{
+		Progress: func(p jobs.Progress) { last = p },
+		NoWorker: func(jobs.Status) {
+			g.wantMessages(2)
+			g.drain()
+		},
+	})
+	if check(t, err); out.Report.Run.StatusCounts.Fail != 3 || last != (jobs.Progress{Total: 3, Done: 3, Counts: artifacts.Counts{Fail: 3}}) {
+		t.Errorf("got %+v after %+v", out.Report.Run, last)
+	}
+}
+
+func TestProducersAtOnceMakeOneRun(t *testing.T) {
+	g := newRig(t)
+	var producers sync.WaitGroup
+	var made atomic.Int32
+	for range 4 {
+		req := g.request("r", "t")
+		producers.Go(func() {
+			if _, existing, err := g.Enqueue(g.ctx, req, jobs.Placement{}); err != nil {
+				t.Error(err)
+			} else if !existing {
+				made.Add(1)
+			}
+		})
+	}
+	if producers.Wait(); made.Load() != 1 {
+		t.Errorf("%d producers made the run", made.Load())
+	}
+	g.wantMessages(3)
+}
+
+func TestFirstCommitWins(t *testing.T) {
+	g := newRig(t)
+	s := g.shelfOf(g.enqueue("r", "t"))
+	for _, c := range []struct {
+		object string
+		wins   bool
+	}{{"first", true}, {"late", false}, {"first", true}} {
+		if won, err := s.commit(g.ctx, result{Object: c.object}, true); err != nil || won != c.wins {
+			t.Errorf("%s: won is %t (%v)", c.object, won, err)
+		}
+	}
+}
+
+func TestUnwantedMessagesExecuteNothing(t *testing.T) {
+	g := newRig(t)
+	old := g.enqueue("r", "old")
+	g.drain()
+	check(t, g.send(g.ctx, old, []int{0, 1, 99}))
+	_, err := g.js.Publish(g.ctx, old.subject("junk"), []byte("junk"))
+	if check(t, err); g.drain().count("trial.start") != 0 {
+		t.Error("a finished trial was executed again")
+	}
+
+	_, err = g.Prune(g.ctx, jobs.PruneOptions{Delete: true})
+	check(t, err, g.send(g.ctx, old, []int{0, 1, 2}))
+	g.enqueue("r", "new")
+	if log := g.drain(); log.count("trial.start") != 3 || log.count("trial.finish") != 3 {
+		t.Errorf("an id that is used again met the old run:\n%s", log)
+	}
+	g.wantMessages(0)
+}
+
+func TestWorkerEnforcesTheAcknowledgment(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		edit func(*ticket.Ticket)
+		code diag.Code
+	}{
+		"none":           {func(t *ticket.Ticket) { t.Acknowledgment = nil }, diag.Unacknowledged},
+		"other fleet":    {func(t *ticket.Ticket) { t.Acknowledgment.Spool = "fleet:other" }, diag.Unacknowledged},
+		"other snapshot": {func(t *ticket.Ticket) { t.Acknowledgment.SuiteDigest = "sha256:0" }, diag.SuiteChanged},
+		"other runner":   {func(t *ticket.Ticket) { t.RunDigest = "sha256:0" }, diag.SuiteChanged},
+		"other run":      {func(t *ticket.Ticket) { t.RunID = "other" }, diag.SchemaViolation},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newRig(t)
+			g.editTicket(g.enqueue("r", "t"), c.edit)
+			if log := g.drain(); log.count("trial.start") != 0 || log.count("job.dead") != 1 {
+				t.Error(log)
+			}
+			_, err := g.wait("r")
+			wantCode(t, err, c.code)
+			check(t, g.Retry(g.ctx, "r", "test", jobs.NewLimits{}))
+			g.drain()
+			g.wantState("r", jobs.Completed)
+		})
+	}
+}
+
+func (g *rig) editTicket(r *record, edit func(*ticket.Ticket)) {
+	var t ticket.Ticket
+	err := json.Unmarshal(r.Ticket, &t)
+	check(g.t, err)
+	edit(&t)
+	r.Ticket, err = json.Marshal(t)
+	check(g.t, err, g.save(g.ctx, r))
+}
+
+func TestNewerRunIsLeftInTheQueue(t *testing.T) {
+	g := newRig(t)
+	g.editTicket(g.enqueue("newer", "t"), func(t *ticket.Ticket) { t.FormatVersion++ })
+	g.enqueue("r", "t")
+	if log := g.drain(); log.count("job.skip") != 1 {
+		t.Error(log)
+	}
+	g.wantState("newer", jobs.Queued)
+	g.wantState("r", jobs.Completed)
+}
+
+func TestAlteredSnapshotIsRefusedAndMended(t *testing.T) {
+	g := newRig(t)
+	r := g.enqueue("r", "t")
+	check(t, g.upload(g.ctx, g.snapshots, r.Snapshot, g.request("", "altered").Suite))
+	if log := g.drain(); log.count("trial.start") != 0 {
+		t.Error(log)
+	}
+	_, _, err := g.Enqueue(g.ctx, g.request("r", "t"), jobs.Placement{})
+	wantCode(t, err, diag.SuiteChanged)
+	check(t, g.Retry(g.ctx, "r", "test", jobs.NewLimits{}))
+	g.drain()
+	g.wantState("r", jobs.Completed)
+}
+
+func TestSnapshotWithoutContentIsUploadedAgain(t *testing.T) {
+	g := newRig(t)
+	g.enqueue("r", "t")
+	stream, err := g.js.Stream(g.ctx, "OBJ_"+snapshotsBucket)
+	check(t, err)
+	check(t, stream.Purge(g.ctx, jetstream.WithPurgeSubject(chunkSubject(snapshotsBucket, "*"))))
+	g.enqueue("r", "t")
+	g.drain()
+	g.wantState("r", jobs.Completed)
+}
+
+func TestSnapshotIsStoredOnceAndCached(t *testing.T) {
+	g := newRig(t)
+	digest := g.enqueue("first", "t").Snapshot
+	before, err := g.snapshots.GetInfo(g.ctx, digest)
+	g.drain()
+	g.enqueue("torn", "t")
+	after, afterErr := g.snapshots.GetInfo(g.ctx, digest)
+	if check(t, err, afterErr); after.NUID != before.NUID {
+		t.Error("the snapshot was uploaded again")
+	}
+	check(t, os.Truncate(g.cached()[0], 40))
+	g.drain()
+	g.wantState("torn", jobs.Completed)
+
+	g.enqueue("cached", "t")
+	check(t, g.snapshots.Delete(g.ctx, digest))
+	g.drain()
+	g.wantState("cached", jobs.Completed)
+}
+
+func (g *rig) cached() []string {
+	paths, _ := filepath.Glob(filepath.Join(g.cache.Dir, cacheDir, "*"))
+	return paths
+}
+
+func TestCacheIsBounded(t *testing.T) {
+	g := newRig(t)
+	for n := range maxSnapshots + 2 {
+		g.enqueue(fmt.Sprint("r", n), fmt.Sprint(n))
+	}
+	if g.drain(); len(g.cached()) != maxSnapshots {
+		t.Errorf("the cache holds %v", g.cached())
+	}
+}
+
+func TestWorkersOwnTroubleIsNoVerdict(t *testing.T) {
+	g := newRig(t)
+	r := g.enqueue("r", "t")
+	// Other workers have failed at the first trial, and this one loses its work directory.
+	_, err := g.claims.Put(g.ctx, r.Instance+".0", fmt.Appendf(nil, `{"round": 1, "troubles": %d}`, maxTroubles-1))
+	work := t.TempDir()
+	check(t, err, Work(g.ctx, g.options, g.cache, jobs.WorkerOptions{
+		Drain: true, Slots: 1, WorkDir: work, Ready: func() { check(t, os.Remove(work)) },
+	}))
+	out, err := g.wait("r")
+	if wantCode(t, err, diag.Storage); !strings.Contains(err.Error(), "on worker") {
+		t.Error(err)
+	}
+	if n, err := out.Run.Published(); n != 0 || err != nil {
+		t.Errorf("%d trials have verdicts (%v)", n, err)
+	}
+}
+
+func TestAssembledRunHasTheStateDirectorysPermissions(t *testing.T) {
+	g := newRig(t)
+	g.enqueue("r", "t")
+	g.drain()
+	for _, mode := range []fs.FileMode{0o700, 0o770} {
+		into := jobs.Store{Dir: t.TempDir()}
+		check(t, os.Chmod(into.Dir, mode))
+		out, err := g.Wait(g.ctx, "r", into, jobs.WaitOptions{})
+		check(t, err)
+		check(t, filepath.Walk(out.Run.Dir, func(path string, info fs.FileInfo, err error) error {
+			if err == nil && (info.Mode().Perm()&0o666 != mode&0o666 || info.Name()[0] == '.') {
+				t.Errorf("under %o, %s is %v", mode, path, info.Mode())
+			}
+			return err
+		}))
+	}
+}
+
+func TestWaitersAtOnceShareOneDirectory(t *testing.T) {
+	g := newRig(t)
+	g.enqueue("r", "t")
+	g.drain()
+	into := jobs.Store{Dir: t.TempDir()}
+	var waiters sync.WaitGroup
+	for range 4 {
+		waiters.Go(func() {
+			if out, err := g.Wait(g.ctx, "r", into, jobs.WaitOptions{}); err != nil || out.Report.Run.StatusCounts.Fail != 3 {
+				t.Errorf("got %+v, %v", out.Report, err)
+			}
+		})
+	}
+	waiters.Wait()
+}
+
+func TestWaitRefuses(t *testing.T) {
+	g := newRig(t)
+	s := g.shelfOf(g.enqueue("r", "t"))
+	g.drain()
+
+	taken := jobs.Store{Dir: t.TempDir()}
+	_, err := taken.Create(g.request("r", "another"), nil)
+	check(t, err)
+	_, err = g.Wait(g.ctx, "r", taken, jobs.WaitOptions{})
+	wantCode(t, err, diag.RunConflict)
+
+	first, err := readResult(g.ctx, s.results, "0")
+	second, secondErr := readResult(g.ctx, s.results, "1")
+	check(t, err, secondErr)
+	ofAnother, err := s.files.GetBytes(g.ctx, second.Object)
+	check(t, err)
+	for _, content := range [][]byte{ofAnother, []byte("junk")} {
+		_, err = s.files.PutBytes(g.ctx, first.Object, content)
+		check(t, err)
+		_, err = g.wait("r")
+		wantCode(t, err, diag.RunCorrupt)
+	}
+}
+
+func TestPruneLeavesNothing(t *testing.T) {
+	g := newRig(t)
+	g.enqueue("done", "own")
+	g.enqueue("also", "shared")
+	g.drain()
+	g.enqueue("canceled", "shared")
+	check(t, g.Cancel(g.ctx, "canceled"))
+	for _, step := range []struct {
+		unfinished         bool
+		pruned             string
+		snapshots, streams int
+	}{{false, "also done", 1, 6}, {true, "canceled", 0, 4}} {
+		pruned, err := g.Prune(g.ctx, jobs.PruneOptions{Unfinished: step.unfinished, Delete: true})
+		account, infoErr := g.js.AccountInfo(g.ctx)
+		check(t, err, infoErr)
+		var ids []string
+		for _, status := range pruned {
+			ids = append(ids, status.RunID)
+		}
+		snapshots, _ := g.snapshots.List(g.ctx)
+		if !slices.Equal(ids, strings.Fields(step.pruned)) || len(snapshots) != step.snapshots || account.Streams != step.streams {
+			t.Errorf("pruned %v, leaving %d snapshots and %d streams; want %+v", ids, len(snapshots), account.Streams, step)
+		}
+	}
+	if claims, _ := g.claims.Keys(g.ctx); len(claims) > 0 {
+		t.Errorf("claims are left: %v", claims)
+	}
+	g.wantMessages(0)
+}
+
+// The server may buffer only a part of this upload.
+func TestLargeObjectArrivesWhole(t *testing.T) {
+	g := newRigOn(t, &server.Options{JetStream: true, SyncAlways: true, StreamMaxBufferedSize: uploadWindow + 1<<20})
+	from, to, noise := t.TempDir(), t.TempDir(), make([]byte, 4*uploadWindow)
+	_, _ = rand.Read(noise)
+	check(t, os.WriteFile(filepath.Join(from, "f"), noise, 0o644), g.upload(g.ctx, g.snapshots, "o", from), fetch(g.ctx, g.snapshots, "o", to, ""))
+	if got, _ := os.ReadFile(filepath.Join(to, "f")); !bytes.Equal(got, noise) {
+		t.Errorf("got %d other bytes", len(got))
+	}
+}
+
+func TestFullServerIsNamed(t *testing.T) {
+	g := newRigOn(t, &server.Options{JetStream: true, JetStreamMaxStore: 1 << 20, JetStreamMaxMemory: 1 << 20})
+	var task []byte
+	for len(task) < 2<<20 {
+		task = append(task, rand.Text()...)
+	}
+	_, _, err := g.Enqueue(g.ctx, g.request("r", string(task)), jobs.Placement{})
+	wantCode(t, err, diag.Storage)
+	_, err = g.Status(g.ctx, "r")
+	wantCode(t, err, diag.RunNotFound)
+}
