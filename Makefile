@@ -39,7 +39,7 @@ soak:
 
 # BENCH holds the benchmark's arguments.
 bench: build
-	$(GO) run ./cmd/internal/bench $(BENCH)
+	$(GO) run -tags bench ./cmd/internal/bench $(BENCH)
 
 # Builds archives, Debian packages and their checksums into dist/.
 # make dist PLATFORMS=linux/amd64

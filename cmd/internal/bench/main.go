@@ -1,7 +1,10 @@
+//go:build bench
+
 // Command bench measures the built binaries beside their baselines, and prints a Markdown table.
-// It reads /proc, so it is for Linux. See docs/performance.md.
+// It reads /proc, so it is for Linux. Its build tag keeps it out of go install ./cmd/....
+// See docs/performance.md.
 //
-//	go run ./cmd/internal/bench [-bin DIR] [-rounds N] [NAME...]
+//	go run -tags bench ./cmd/internal/bench [-bin DIR] [-rounds N] [NAME...]
 package main
 
 import (
