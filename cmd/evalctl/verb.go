@@ -98,7 +98,7 @@ func (v *verb) usageError(err error) error {
 	}
 	e := diag.Usage.Errorf("bad value for --%s: %v", name, cause).Hintf("see: %s --help", v.path)
 	if choice, ok := errors.AsType[*cmdline.ChoiceError](cause); ok {
-		e.Among(choice.Got, choice.Valid)
+		return e.Among(choice.Got, choice.Valid)
 	}
 	return e
 }

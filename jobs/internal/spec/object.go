@@ -77,7 +77,7 @@ func (s *source) object(path []string, raw json.RawMessage) object {
 func (o object) at(key ...string) []string { return append(slices.Clone(o.path), key...) }
 
 // fail reports a problem with key, or with the object itself if key is empty.
-func (o object) fail(key, format string, args ...any) *diag.Error {
+func (o object) fail(key, format string, args ...any) problem {
 	path := o.path
 	if key != "" {
 		path = o.at(key)
@@ -89,8 +89,15 @@ func (o object) fail(key, format string, args ...any) *diag.Error {
 	}
 	err := o.code.Errorf("%s", message).Hintf("see: evalctl schema %s", kind).At(o.file, o.record.LineOf(path...))
 	o.problems.Add(err)
-	return err
+	return problem{err}
 }
+
+// problem is one that has been recorded, and may still be given a better hint.
+type problem struct{ err *diag.Error }
+
+func (p problem) Hintf(format string, args ...any) { p.err.Hint = fmt.Sprintf(format, args...) }
+
+func (p problem) Among(got string, valid []string) { *p.err = *p.err.Among(got, valid) }
 
 func (o object) has(key string) bool { return o.fields[key] != nil }
 

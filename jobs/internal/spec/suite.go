@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"evalctl/artifacts"
@@ -140,7 +141,7 @@ func (s *Suite) parse(o object) bool {
 
 func (o object) plain(key, name string) {
 	if err := CheckName("", name); err != nil {
-		o.fail(key, "is not a plain name: %q", name).Hint = err.Hint
+		o.fail(key, "is not a plain name: %q", name).Hintf("%s", err.Hint)
 	}
 }
 
@@ -153,6 +154,12 @@ func CheckName(what, name string) *diag.Error {
 		Hintf("use up to %d letters, digits, '.', '_' and '-', starting with a letter or digit", MaxName)
 }
 
+func hasAlternatives(pattern string) bool {
+	_, opened, _ := strings.Cut(pattern, "{")
+	inside, _, closed := strings.Cut(opened, "}")
+	return closed && strings.Contains(strings.ReplaceAll(inside, "[,]", ""), ",")
+}
+
 func (o object) compileGlobs(key string, patterns []string) []glob.Glob {
 	var globs []glob.Glob
 	for _, pattern := range patterns {
@@ -162,6 +169,9 @@ func (o object) compileGlobs(key string, patterns []string) []glob.Glob {
 			o.fail(key, "has a bad glob %q: %v", pattern, err)
 		case leadsOut(pattern):
 			o.fail(key, "has a glob that can match nothing: %q", pattern).Hintf("globs are relative to the workspace, without '..'")
+		case hasAlternatives(pattern):
+			o.fail(key, "has a glob with alternatives in braces, which would match only as written: %q", pattern).
+				Hintf("list each alternative, or write [,] for a comma in a name")
 		default:
 			globs = append(globs, g)
 		}
