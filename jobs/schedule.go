@@ -73,16 +73,14 @@ func (q *queue) takeAlone(suspect *heldJob, held []*heldJob) engine.Task {
 	return task
 }
 
+// drained reports whether there is nothing to wait for. If there is, a signal will come.
 func (q *queue) drained() bool {
-	if len(q.heldJobs()) > 0 {
+	if depth, _ := q.Backlog(); depth > 0 || len(q.heldJobs()) > 0 {
 		return false
 	}
 	q.recoverOrphans()
 	q.warn(q.watcher.Rescan())
-	depth, _ := q.watcher.Backlog()
-	if depth > 0 {
-		time.AfterFunc(10*time.Millisecond, q.changed.Send)
-	}
+	depth, _ := q.Backlog()
 	return depth == 0
 }
 
