@@ -33,7 +33,8 @@ func smallDisk(t *testing.T, variable string) (*project, func() func()) {
 		if err := os.WriteFile(filler, make([]byte, 5<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
 			t.Fatalf("filling the disk: %v", err)
 		}
-		return func() { orFatal(t, os.Remove(filler)) }
+		// Removing it frees nothing while another test's child, between fork and exec, has it open.
+		return func() { orFatal(t, os.Truncate(filler, 0)) }
 	}
 }
 
