@@ -18,6 +18,9 @@ import (
 // Check reads every case and returns all of the suite's problems at once. Until it finds one, it
 // hands each case to visit, and it ends early if that fails.
 func (s *Suite) Check(visit func(*Case) error) error {
+	if s.hasTooManyLines() && s.hasTooManyRecords() {
+		return TooManyCases(s.CasesPath())
+	}
 	k := s.NewChecker()
 	k.Problems = Problems{list: slices.Clone(s.problems.list), count: s.problems.count}
 	k.checkOwnDirs()
@@ -45,11 +48,6 @@ func (s *Suite) Check(visit func(*Case) error) error {
 	}
 	k.CheckLeaks()
 	return k.Err()
-}
-
-// TooManyCases is the refusal of a file that goes past [MaxCases].
-func TooManyCases(file string) error {
-	return diag.CaseInvalid.Errorf("more than the limit of 1,000,000 cases").At(file, 0).Hintf("split the suite")
 }
 
 // CasesPath is the cases file.
