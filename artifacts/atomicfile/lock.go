@@ -72,7 +72,11 @@ func (l *Lock) Unlock() {
 func (p Perm) LockedDir(parent, prefix string) (string, *Lock, error) {
 	for {
 		dir := randomName(parent, prefix)
-		if err := p.Mkdir(dir); err != nil {
+		err := p.Mkdir(dir)
+		if pe, ok := errors.AsType[*fs.PathError](err); ok && pe.Op == "chmod" && errors.Is(err, fs.ErrNotExist) {
+			continue // a sweep took it before it had its mode
+		}
+		if err != nil {
 			return "", nil, err
 		}
 		l, err := TryLock(dir)
