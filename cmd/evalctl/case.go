@@ -34,7 +34,7 @@ type caseData struct {
 	// Created is set if any case was new.
 	Created   bool `json:"created"`
 	Added     int  `json:"added"`
-	Existing  int  `json:"existing"`
+	Unchanged int  `json:"unchanged"`
 	CaseCount int  `json:"case_count"`
 }
 
@@ -108,7 +108,7 @@ func addCases(c *call, source string, cases iter.Seq2[textfile.Record, error]) e
 	if err != nil {
 		return err
 	}
-	data := caseData{Created: added.Created > 0, Added: added.Created, Existing: added.Existing, CaseCount: added.CaseCount}
+	data := caseData{Created: added.Created > 0, Added: added.Created, Unchanged: added.Existing, CaseCount: added.CaseCount}
 	switch {
 	case added.Created+added.Existing > 1:
 		c.suggest("look for problems", "evalctl", "validate", c.arg(0))
