@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
@@ -39,7 +41,7 @@ type Task func(ctx context.Context, slot *trial.Slot) artifacts.Status
 
 // Source has trials to execute.
 type Source interface {
-	// Next is called, by one goroutine, only when a slot is free. It waits for a trial, and
+	// Next is called, by one goroutine at a time, only when a slot is free. It waits for a trial, and
 	// returns nil when ctx ends or none will come. A task that it returns is always called.
 	Next(ctx context.Context) (Task, error)
 }
@@ -100,21 +102,18 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 	defer cut()
 	enforcing.Go(func() { p.enforceGrace(stop, cutOff, cut) })
 
-	free := make(chan *trial.Slot, p.Slots)
+	turns := &turns{pool: p, src: src}
+	var slots errgroup.Group
 	for i := range p.Slots {
-		free <- p.newSlot(stop, i)
+		slots.Go(func() error {
+			err := p.serveSlot(stop, cutOff, p.newSlot(stop, i), turns)
+			if err != nil {
+				beginStop()
+			}
+			return err
+		})
 	}
-	err := p.dispatch(stop, cutOff, src, free)
-	if err != nil {
-		beginStop()
-	}
-	var closing sync.WaitGroup
-	for range p.Slots {
-		slot := <-free
-		closing.Go(func() { _ = slot.Supervisor.Close() }) // it has nothing left to lose
-	}
-	closing.Wait()
-	return err
+	return slots.Wait()
 }
 
 func (p *Pool) newSlot(stop context.Context, index int) *trial.Slot {
@@ -125,24 +124,36 @@ func (p *Pool) newSlot(stop context.Context, index int) *trial.Slot {
 	return slot
 }
 
-func (p *Pool) dispatch(stop, cutOff context.Context, src Source, free chan *trial.Slot) error {
+// serveSlot fetches its own work. A dispatcher would cost each trial two wake-ups of a thread.
+func (p *Pool) serveSlot(stop, cutOff context.Context, slot *trial.Slot, turns *turns) error {
+	defer func() { _ = slot.Supervisor.Close() }() // it has nothing left to lose
 	for {
-		slot := <-free
-		var task Task
-		var err error
-		if p.AwaitSpace(stop) {
-			task, err = src.Next(stop)
-		}
+		task, err := turns.next(stop)
 		if task == nil {
-			free <- slot
 			return err
 		}
 		p.count(+1, "")
-		go func() {
-			p.count(-1, task(cutOff, slot))
-			free <- slot
-		}()
+		p.count(-1, task(cutOff, slot))
 	}
+}
+
+// turns lets the free slots ask a source one at a time, until it has ended.
+type turns struct {
+	pool *Pool
+	src  Source
+
+	mu    sync.Mutex
+	ended bool
+}
+
+func (t *turns) next(ctx context.Context) (task Task, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.ended && t.pool.AwaitSpace(ctx) {
+		task, err = t.src.Next(ctx)
+	}
+	t.ended = task == nil
+	return task, err
 }
 
 // enforceGrace calls cut when the grace period after stop is over. It returns early if cutOff ends.

@@ -3,10 +3,8 @@ package trial
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 
 	"evalctl/artifacts"
-	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/score"
 	"evalctl/jobs/internal/spec"
@@ -21,7 +19,7 @@ type attempt struct {
 	key    Key
 	writer *artifacts.TrialWriter
 
-	scratch   string
+	scratch   stage
 	workspace *workspace.Workspace
 	evidence  score.Evidence
 	execution artifacts.Execution
@@ -34,15 +32,14 @@ type attempt struct {
 }
 
 func (a *attempt) execute(ctx context.Context) (*artifacts.Trial, error) {
-	scratch, lock, err := atomicfile.Perm{}.LockedDir(a.slot.WorkDir, ScratchPrefix)
+	scratch, err := newScratch(a.slot.WorkDir)
 	if err != nil {
-		return nil, fmt.Errorf("making scratch space: %w", err)
+		return nil, err
 	}
-	a.scratch = scratch
-	defer lock.Unlock()
-	defer func() { _ = atomicfile.RemoveAll(scratch) }() // what resists is left to the next sweep
+	defer scratch.remove()
+	a.scratch = scratch.stage
 
-	if a.workspace, err = workspace.Create(filepath.Join(scratch, "workspace"), a.c.Workspace.Under(a.snapshot.Dir)); err != nil {
+	if a.workspace, err = workspace.Create(scratch.workspace(), a.c.Workspace.Under(a.snapshot.Dir)); err != nil {
 		return nil, fmt.Errorf("making the workspace: %w", err)
 	}
 	a.evidence.Exists, a.evidence.Redactor = a.workspace.Exists, a.env.redactor

@@ -38,7 +38,7 @@ func (a *attempt) command(s stage, line commandLine, scorer bool) exec.Command {
 		cmd.Dir = filepath.Join(a.workspace.Dir, cmd.Dir)
 	}
 	// Without a ceiling, git in a workspace would find a repository around the work directory.
-	env := map[string]string{"GIT_CEILING_DIRECTORIES": a.scratch}
+	env := map[string]string{"GIT_CEILING_DIRECTORIES": string(a.scratch)}
 	maps.Copy(env, a.env.vars)
 	maps.Copy(env, vars)
 	for _, name := range slices.Sorted(maps.Keys(env)) {

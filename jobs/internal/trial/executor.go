@@ -14,9 +14,6 @@ import (
 	"evalctl/jobs/internal/spec"
 )
 
-// ScratchPrefix starts the name of each attempt's directory in the work directory.
-const ScratchPrefix = "evalctl-trial-"
-
 // maxDisturbed is how often a trial may lose its supervisor or fill the disk before it is
 // blamed for that itself.
 const maxDisturbed = 3

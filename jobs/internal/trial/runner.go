@@ -31,7 +31,7 @@ func (a *attempt) act(ctx context.Context) error {
 		// A shutdown takes away more than signals show: the network, a model server.
 		return ErrShutdown
 	}
-	stage := stage(a.scratch)
+	stage := a.scratch
 	if !stage.reclaim() {
 		a.failRunner(diag.RunnerFailed, "the runner removed or replaced the directory around its workspace")
 		if err := stage.remake(); err != nil {
@@ -56,7 +56,7 @@ func (a *attempt) runRunner(ctx context.Context) (exec.Result, error) {
 	case spec.Oracle:
 		return a.solve()
 	}
-	stage := stage(a.scratch)
+	stage := a.scratch
 	if err := a.set(stage, a.c.RunnerJSON(), spec.RunnerDir); err != nil {
 		return exec.Result{}, err
 	}

@@ -63,12 +63,12 @@ func (a *attempt) launchScorer(ctx context.Context, scorer spec.Scorer) (exec.Re
 // scorerStage gives a scorer fresh copies of everything, under a name that neither the runner nor
 // the code that an earlier scorer executed could have prepared.
 func (a *attempt) scorerStage() (stage, error) {
-	if own := stage(a.scratch); !own.reclaim() {
+	if own := a.scratch; !own.reclaim() {
 		if err := own.remake(); err != nil {
 			return "", err
 		}
 	}
-	s := stage(atomicfile.TempName(a.scratch))
+	s := stage(atomicfile.TempName(string(a.scratch)))
 	var private atomicfile.Perm
 	if err := private.Mkdir(string(s)); err != nil {
 		return "", err
