@@ -20,9 +20,9 @@ type Health string
 
 // The grades.
 const (
-	Healthy Health = "ok"
-	Warning Health = "warning"
-	Failing Health = "failing"
+	HealthOK      Health = "ok"
+	HealthWarning Health = "warning"
+	HealthFailing Health = "failing"
 )
 
 // Diagnosis is one thing that was found of a component.
@@ -62,9 +62,9 @@ func (s Store) Doctor(o DoctorOptions) ([]Diagnosis, error) {
 			continue
 		}
 		if e := diag.First(exam.run()); e != nil && e.Code == diag.Storage {
-			d.note(Failing, "give this user access to "+s.Dir+", or name another --state-dir", "%s", e.Message)
+			d.note(HealthFailing, "give this user access to "+s.Dir+", or name another --state-dir", "%s", e.Message)
 		} else if e != nil {
-			d.note(Failing, e.Hint, "%s", e.Message)
+			d.note(HealthFailing, e.Hint, "%s", e.Message)
 		}
 	}
 	if o.Component != "" && !slices.Contains(names, o.Component) {
@@ -109,11 +109,11 @@ func (d *doctor) permissions() error {
 	switch {
 	case len(d.found) > before:
 	case d.dir != d.store.Dir:
-		d.note(Healthy, "", "%s does not exist yet, and can be made", d.store.Dir)
+		d.note(HealthOK, "", "%s does not exist yet, and can be made", d.store.Dir)
 	case mode&0o020 != 0:
-		d.note(Healthy, "", "%s is writable by its group, whose members can run code as the worker", d.dir)
+		d.note(HealthOK, "", "%s is writable by its group, whose members can run code as the worker", d.dir)
 	default:
-		d.note(Healthy, "", "%s is writable by its owner only", d.dir)
+		d.note(HealthOK, "", "%s is writable by its owner only", d.dir)
 	}
 	return nil
 }
@@ -123,11 +123,11 @@ func (d *doctor) checkDir(dir string, shared bool) {
 	switch {
 	case err != nil || !info.IsDir():
 	case unix.Access(dir, unix.W_OK|unix.X_OK) != nil:
-		d.note(Failing, "join the directory's group and log in again, or name another --state-dir", "this user cannot write to %s", dir)
+		d.note(HealthFailing, "join the directory's group and log in again, or name another --state-dir", "this user cannot write to %s", dir)
 	case info.Mode()&0o002 != 0 && dir != d.dir:
-		d.note(Failing, "chmod o-w "+dir, "everyone can write to %s", dir)
+		d.note(HealthFailing, "chmod o-w "+dir, "everyone can write to %s", dir)
 	case shared && info.Mode()&0o070 != 0o070:
-		d.note(Warning, "chmod -R g+rwX "+d.store.Dir, "the state directory is shared with its group, but %s is not", dir)
+		d.note(HealthWarning, "chmod -R g+rwX "+d.store.Dir, "the state directory is shared with its group, but %s is not", dir)
 	}
 }
 
@@ -141,12 +141,12 @@ func (d *doctor) disk() error {
 		if err != nil {
 			return err
 		}
-		health, remedy := Healthy, ""
+		health, remedy := HealthOK, ""
 		if free < diskWarning {
-			health, remedy = Warning, "free some space, for instance with: evalctl jobs prune --older-than 30d"
+			health, remedy = HealthWarning, "free some space, for instance with: evalctl jobs prune --older-than 30d"
 		}
 		if free < diskFailing {
-			health = Failing
+			health = HealthFailing
 		}
 		d.note(health, remedy, "%.1f GiB free for %s %s", float64(free)/(1<<30), place[0], place[1])
 	}
@@ -161,13 +161,13 @@ func (d *doctor) filesystem() error {
 	}
 	switch name, kind := classify(&st); {
 	case !d.options.Fast && !locksWork(d.dir):
-		d.note(Failing, remedy, "locks do not work in %s, so a live worker cannot be told from a dead one", d.dir)
+		d.note(HealthFailing, remedy, "locks do not work in %s, so a live worker cannot be told from a dead one", d.dir)
 	case kind == remote:
-		d.note(Warning, remedy, "%s is on %s, where file events are missed and locks may not reach other machines", d.dir, name)
+		d.note(HealthWarning, remedy, "%s is on %s, where file events are missed and locks may not reach other machines", d.dir, name)
 	case kind == volatile:
-		d.note(Warning, remedy, "%s is on %s, which keeps nothing through a restart", d.dir, name)
+		d.note(HealthWarning, remedy, "%s is on %s, which keeps nothing through a restart", d.dir, name)
 	default:
-		d.note(Healthy, "", "%s is on a local disk", d.dir)
+		d.note(HealthOK, "", "%s is on a local disk", d.dir)
 	}
 	return nil
 }
@@ -201,12 +201,12 @@ func (d *doctor) workers() error {
 	for _, job := range jobs {
 		if status := (Status{State: stateOf(job), Queue: job.Queue}); status.Unserved(workers) && !slices.Contains(unserved, job.Queue) {
 			unserved = append(unserved, job.Queue)
-			d.note(Warning, fmt.Sprintf("evalctl-worker --state-dir %s --queue %s", d.store.Dir, job.Queue),
+			d.note(HealthWarning, fmt.Sprintf("evalctl-worker --state-dir %s --queue %s", d.store.Dir, job.Queue),
 				"jobs wait in queue %s, which no live worker serves", job.Queue)
 		}
 	}
 	if unserved == nil {
-		d.note(Healthy, "", "live workers: %d", len(workers))
+		d.note(HealthOK, "", "live workers: %d", len(workers))
 	}
 	return err
 }
@@ -219,12 +219,12 @@ func (d *doctor) deadJobs() error {
 			remedy = "mend the cause, then: evalctl jobs retry " + job.ID + " --acknowledge-unsandboxed-runner"
 		}
 		reason := reasonOf(job)
-		d.note(Warning, remedy, "%s is dead (%s): %s", job.ID, reason.Code, reason.Message)
+		d.note(HealthWarning, remedy, "%s is dead (%s): %s", job.ID, reason.Code, reason.Message)
 	}
 	if len(dead) > maxListed {
-		d.note(Warning, "evalctl jobs list --state dead", "%d more are dead", len(dead)-maxListed)
+		d.note(HealthWarning, "evalctl jobs list --state dead", "%d more are dead", len(dead)-maxListed)
 	} else if len(dead) == 0 && err == nil {
-		d.note(Healthy, "", "no dead jobs")
+		d.note(HealthOK, "", "no dead jobs")
 	}
 	return err
 }

@@ -108,12 +108,12 @@ func (r *Run) dropLostJob(sp *spool.Spool, consent Consent) error {
 	if o.job != nil || r.Completed() {
 		return nil
 	}
-	return r.requeue(sp, nil, consent, NewLimits{})
+	return r.requeue(sp, nil, consent, LimitChange{})
 }
 
 // Retry queues a dead or canceled job again, to continue at its first unfinished trial. It
 // acknowledges the job anew, so it also serves for one that was moved from another spool.
-func (r *Run) Retry(consent Consent, limits NewLimits) error {
+func (r *Run) Retry(consent Consent, limits LimitChange) error {
 	if err := cmp.Or(consent.Check(), r.checkRetriable()); err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (r *Run) checkRetriable() error {
 }
 
 // requeue makes the run's job ready under a new acknowledgment. Job is nil if it was lost.
-func (r *Run) requeue(sp *spool.Spool, job *spool.Job, consent Consent, limits NewLimits) error {
+func (r *Run) requeue(sp *spool.Spool, job *spool.Job, consent Consent, limits LimitChange) error {
 	if err := spec.VerifySnapshot(r.Run); err != nil {
 		return err
 	}

@@ -27,14 +27,14 @@ type Progress struct {
 	Counts artifacts.Counts `json:"-"`
 }
 
-// NewLimits changes the limits of a run that is continued. What is not set stays as it is.
-type NewLimits struct {
+// LimitChange changes the limits of a run that is continued. What is not set stays as it is.
+type LimitChange struct {
 	MaxErrors *int
 	Budget    map[string]float64
 }
 
-// Over returns limits with the change made.
-func (n NewLimits) Over(limits artifacts.Limits) artifacts.Limits {
+// Apply returns limits with the change made.
+func (n LimitChange) Apply(limits artifacts.Limits) artifacts.Limits {
 	if n.MaxErrors != nil {
 		limits.MaxErrors = *n.MaxErrors
 	}
@@ -65,7 +65,7 @@ func (s Store) Run(ctx context.Context, req Request, fg Foreground) (Outcome, er
 	switch {
 	case err != nil:
 	case out.Existing:
-		out.Report, err = out.Run.Resume(ctx, req.Consent, NewLimits{}, fg)
+		out.Report, err = out.Run.Resume(ctx, req.Consent, LimitChange{}, fg)
 	default:
 		artifacts.SweepDrafts(s.runs())
 		out.Report, err = out.Run.execute(ctx, fg) // under the draft's lock
@@ -75,7 +75,7 @@ func (s Store) Run(ctx context.Context, req Request, fg Foreground) (Outcome, er
 
 // Resume executes here what is left of the run, with the parameters that it began with. It takes
 // over the run's job, if there is one, and fails with [diag.RunBusy] if someone is executing it.
-func (r *Run) Resume(ctx context.Context, consent Consent, limits NewLimits, fg Foreground) (*artifacts.Report, error) {
+func (r *Run) Resume(ctx context.Context, consent Consent, limits LimitChange, fg Foreground) (*artifacts.Report, error) {
 	if err := consent.Check(); err != nil {
 		return nil, err
 	}
@@ -124,8 +124,8 @@ func (r *Run) execute(ctx context.Context, fg Foreground) (*artifacts.Report, er
 
 // revive clears what stopped the run, as far as the invoker can: a cancel, the count of crashes,
 // and the limits that are given anew.
-func (r *Run) revive(change NewLimits) error {
-	limits := change.Over(engine.ReadControl(r.Run).LimitsOf(r.Run))
+func (r *Run) revive(change LimitChange) error {
+	limits := change.Apply(engine.ReadControl(r.Run).LimitsOf(r.Run))
 	if err := checkParameters(artifacts.Parameters{Limits: limits}); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ type Code string
 const (
 	CaseInvalid       Code = "E_CASE_INVALID"
 	SchemaViolation   Code = "E_SCHEMA_VIOLATION"
+	CaseNotFound      Code = "E_CASE_NOT_FOUND"
 	SuiteNotFound     Code = "E_SUITE_NOT_FOUND"
 	RunNotFound       Code = "E_RUN_NOT_FOUND"
 	RunCorrupt        Code = "E_RUN_CORRUPT"
@@ -38,6 +39,7 @@ const (
 	RunnerTimeout Code = "E_RUNNER_TIMEOUT"
 	RunnerFailed  Code = "E_RUNNER_FAILED"
 	ScorerFailed  Code = "E_SCORER_CASE_FAILED"
+	InputChanged  Code = "E_CASE_INPUT_CHANGED"
 )
 
 // Warnings.
@@ -54,6 +56,12 @@ const (
 	ResumeNothingPending Code = "W_RESUME_NOTHING_PENDING"
 	NoWorker             Code = "W_NO_WORKER"
 	InferctlAbsent       Code = "W_INFERCTL_ABSENT"
+	TrialRestarted       Code = "W_TRIAL_RESTARTED"
+	BudgetUnreported     Code = "W_BUDGET_UNREPORTED"
+	CasesUnmatched       Code = "W_CASES_UNMATCHED"
+	CasesChanged         Code = "W_CASES_CHANGED"
+	NoEffect             Code = "W_NO_EFFECT"
+	LatestIsLocal        Code = "W_LATEST_IS_LOCAL"
 )
 
 // Exit is a process exit status. Each error code has one.
@@ -82,6 +90,7 @@ func Registry() []Entry {
 	return []Entry{
 		{CaseInvalid, ExitInput, "a case or an imported row is invalid, nothing checks a case, or no case is selected"},
 		{SchemaViolation, ExitInput, "suite.json or a job file is malformed"},
+		{CaseNotFound, ExitInput, "the run has no such case, or two runs have too few in common to compare"},
 		{SuiteNotFound, ExitInput, "no suite has that name or path"},
 		{RunNotFound, ExitInput, "no run has that id or path"},
 		{RunCorrupt, ExitInput, "a run's files are missing, altered, or were written by another tool"},
@@ -103,24 +112,31 @@ func Registry() []Entry {
 		{RunBusy, ExitTryAgain, "another process is executing the run"},
 		{RunInFlight, ExitTryAgain, "the run is not complete yet"},
 		{RunInterrupted, ExitTryAgain, "the run was interrupted; finished trials are kept"},
-		{WaitTimeout, ExitTryAgain, "the wait timed out; the run goes on"},
+		{WaitTimeout, ExitTryAgain, "the wait timed out; the run goes on, unless --cancel-on-exit canceled it"},
 		{JobTransient, ExitTryAgain, "the queue cannot be reached for now"},
 		{RunConflict, ExitConflict, "the name or id exists with other content"},
 		{RunnerTimeout, ExitOK, "in a trial: the runner ran out of time"},
 		{RunnerFailed, ExitOK, "in a trial: the runner did not start, died, exited badly or left no usable output"},
 		{ScorerFailed, ExitOK, "in a trial: a scorer broke, or lacked the evidence for a verdict"},
+		{InputChanged, ExitOK, "in a rescored trial: the case's task, workspace or diff is not what the runner had"},
 		{Unsandboxed, ExitOK, "runners and command scorers have the privileges of whoever executes them"},
 		{PartialRun, ExitOK, "some trials errored or have not run"},
 		{OutputTruncated, ExitOK, "output went past max_output_bytes"},
-		{ChangesTruncated, ExitOK, "some changed files were too large to keep"},
+		{ChangesTruncated, ExitOK, "some changes are not stored as the runner left them, such as files that were too large"},
 		{PathUnreadable, ExitOK, "a workspace path is unreadable or not UTF-8, and is left out of the artifacts"},
-		{MetricsInvalid, ExitOK, "a runner's metrics file is not one JSON object of numbers, and is ignored"},
+		{MetricsInvalid, ExitOK, "a runner's metrics file is not one JSON object of numbers"},
 		{RunnerUnresolved, ExitOK, "the runner's program is not found on this machine"},
 		{ReplayCaseAbsent, ExitOK, "a case of the earlier run is not in the current suite"},
 		{NothingToReplay, ExitOK, "the run has no trial to replay"},
 		{ResumeNothingPending, ExitOK, "the run was already complete"},
 		{NoWorker, ExitOK, "no live worker serves the job's queue"},
 		{InferctlAbsent, ExitOK, "--inferctl-task has no effect"},
+		{TrialRestarted, ExitOK, "a trial lost its supervisor or filled the disk, and was started again"},
+		{BudgetUnreported, ExitOK, "no trial reported a metric that --budget limits"},
+		{CasesUnmatched, ExitOK, "some cases are in only one of the compared runs, and do not count"},
+		{CasesChanged, ExitOK, "some compared cases were defined differently in the two runs"},
+		{NoEffect, ExitOK, "something that was asked for changes nothing; the message says what"},
+		{LatestIsLocal, ExitOK, "a fleet is named, but latest is the newest run in the state directory"},
 	}
 }
 

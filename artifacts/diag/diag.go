@@ -116,7 +116,7 @@ func First(err error) *Error {
 	return nil
 }
 
-// Is reports whether err carries one of the codes.
+// Is reports whether the first error in err, which decides the exit status, has one of the codes.
 func Is(err error, codes ...Code) bool {
 	return err != nil && slices.Contains(codes, First(err).Code)
 }

@@ -51,9 +51,9 @@ func (o *doctorOptions) run(c *call) error {
 	if err != nil {
 		return err
 	}
-	data := doctorData{!slices.ContainsFunc(checks, func(d jobs.Diagnosis) bool { return d.Health != jobs.Healthy }), checks}
+	data := doctorData{!slices.ContainsFunc(checks, func(d jobs.Diagnosis) bool { return d.Health != jobs.HealthOK }), checks}
 	return c.reply(data, func(w io.Writer) error {
-		colours := map[jobs.Health]artifacts.Status{jobs.Healthy: artifacts.Pass, jobs.Warning: artifacts.Error, jobs.Failing: artifacts.Fail}
+		colours := map[jobs.Health]artifacts.Status{jobs.HealthOK: artifacts.Pass, jobs.HealthWarning: artifacts.Error, jobs.HealthFailing: artifacts.Fail}
 		for _, d := range checks {
 			fmt.Fprintf(w, "%s  %-11s  %s\n", c.style(os.Stdout).Paint(colours[d.Health], fmt.Sprintf("%-7s", d.Health)), d.Component, render.Clean(d.Message))
 			if d.Remedy != "" {

@@ -55,7 +55,7 @@ func jobsRetryVerb() *verb {
 		flags:    append(limits.flags(), ref.flagsWithRun()...),
 		data:     []any{statusData{}},
 		run: ref.change(func(ctx context.Context, c *call, q queue, id string) error {
-			return q.Retry(ctx, id, c.consent(), limits.NewLimits)
+			return q.Retry(ctx, id, c.consent(), limits.LimitChange)
 		}),
 	}
 }

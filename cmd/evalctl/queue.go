@@ -22,7 +22,7 @@ type queue interface {
 	Workers(context.Context) ([]jobs.Worker, error)
 	Wait(ctx context.Context, id string, into jobs.Store, o jobs.WaitOptions) (jobs.Outcome, error)
 	Cancel(ctx context.Context, id string) error
-	Retry(ctx context.Context, id string, consent jobs.Consent, limits jobs.NewLimits) error
+	Retry(ctx context.Context, id string, consent jobs.Consent, limits jobs.LimitChange) error
 	Prune(context.Context, jobs.PruneOptions) ([]jobs.Status, error)
 	Close()
 }
@@ -138,7 +138,7 @@ func (q spoolQueue) Cancel(ctx context.Context, id string) error {
 	return run.Cancel(ctx)
 }
 
-func (q spoolQueue) Retry(_ context.Context, id string, consent jobs.Consent, limits jobs.NewLimits) error {
+func (q spoolQueue) Retry(_ context.Context, id string, consent jobs.Consent, limits jobs.LimitChange) error {
 	run, err := q.open(id)
 	if err != nil {
 		return err

@@ -95,7 +95,7 @@ func (o *runOptions) resumeRun(c *call) error {
 		c.warn(diag.ResumeNothingPending.Warnf("run %s was already complete", run.Info.RunID))
 	}
 	err = c.execute(o.workDir, func(ctx context.Context, fg jobs.Foreground) (err error) {
-		out.Report, err = run.Resume(ctx, req.Consent, o.limits.NewLimits, fg)
+		out.Report, err = run.Resume(ctx, req.Consent, o.limits.LimitChange, fg)
 		return err
 	})
 	return c.replyOutcome(out, err, o.gates)

@@ -79,7 +79,7 @@ func (s *shaping) apply(c *call, req jobs.Request) jobs.Request {
 	if slices.Contains(c.given, "keep-workspace") {
 		req.Parameters.KeepWorkspace = c.flags.Bool("keep-workspace")
 	}
-	req.Parameters.Limits = s.limits.Over(req.Parameters.Limits)
+	req.Parameters.Limits = s.limits.Apply(req.Parameters.Limits)
 	if slices.Contains(c.given, "inferctl-task") {
 		c.warn(diag.InferctlAbsent.Warnf("--inferctl-task has no effect: this evalctl has no inferctl integration"))
 	}
@@ -93,7 +93,7 @@ func (s *shaping) request(c *call) (jobs.Request, error) {
 }
 
 // limitFlags are the two that a run may be given anew when it is continued.
-type limitFlags struct{ jobs.NewLimits }
+type limitFlags struct{ jobs.LimitChange }
 
 func (l *limitFlags) flags() []cli.Flag {
 	return []cli.Flag{

@@ -43,7 +43,7 @@ func (f *Fleet) cancel(ctx context.Context, id string) error {
 
 // Retry queues the unfinished trials of a run again, under a new acknowledgment and with a clean
 // count of crashes. A fleet has no limits to set anew.
-func (f *Fleet) Retry(ctx context.Context, id string, consent jobs.Consent, limits jobs.NewLimits) error {
+func (f *Fleet) Retry(ctx context.Context, id string, consent jobs.Consent, limits jobs.LimitChange) error {
 	if err := cmp.Or(consent.Check(), checkLimits(limits.MaxErrors != nil, len(limits.Budget) > 0)); err != nil {
 		return err
 	}

@@ -82,7 +82,7 @@ func wantAuthenticated(t *testing.T, o Options) {
 	check(t, err)
 	defer f.Close()
 	for _, d := range f.Doctor(t.Context()) {
-		if d.Health != jobs.Healthy && !strings.Contains(d.Message, "not encrypted") {
+		if d.Health != jobs.HealthOK && !strings.Contains(d.Message, "not encrypted") {
 			t.Errorf("%+v", d)
 		}
 	}

@@ -24,7 +24,7 @@ func (f *Fleet) Doctor(ctx context.Context) []jobs.Diagnosis {
 		workers, err = f.Workers(ctx)
 	}
 	if e := diag.First(f.explain(ctx, err)); e != nil {
-		return []jobs.Diagnosis{note("fleet", jobs.Failing, e.Hint, "%s", e.Message)}
+		return []jobs.Diagnosis{note("fleet", jobs.HealthFailing, e.Hint, "%s", e.Message)}
 	}
 	return slices.Concat(server, examineWorkers(runs, workers), examineDead(runs))
 }
@@ -38,18 +38,18 @@ func (f *Fleet) examineServer(ctx context.Context) ([]jobs.Diagnosis, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := []jobs.Diagnosis{note("fleet", jobs.Healthy, "", "%s is nats-server %s, and stores %.1f MiB",
+	found := []jobs.Diagnosis{note("fleet", jobs.HealthOK, "", "%s is nats-server %s, and stores %.1f MiB",
 		f.address, f.conn.ConnectedServerVersion(), float64(account.Store)/(1<<20))}
 	if limit := account.Limits.MaxStore; limit > 0 && float64(account.Store) > 0.9*float64(limit) {
-		found = append(found, note("fleet", jobs.Warning, "evalctl jobs prune --fleet URL --older-than 30d",
+		found = append(found, note("fleet", jobs.HealthWarning, "evalctl jobs prune --fleet URL --older-than 30d",
 			"over 90%% of the account's %.1f MiB is used", float64(limit)/(1<<20)))
 	}
 	if !f.conn.AuthRequired() {
-		found = append(found, note("fleet", jobs.Warning, "turn on the server's authentication",
+		found = append(found, note("fleet", jobs.HealthWarning, "turn on the server's authentication",
 			"the server asks for no credentials: whoever reaches it can run code on every worker"))
 	}
 	if _, err := f.conn.TLSConnectionState(); err != nil {
-		found = append(found, note("fleet", jobs.Warning, "give the server a certificate, and use a tls:// URL",
+		found = append(found, note("fleet", jobs.HealthWarning, "give the server a certificate, and use a tls:// URL",
 			"the connection is not encrypted"))
 	}
 	return found, nil
@@ -60,12 +60,12 @@ func examineWorkers(runs []jobs.Status, workers []jobs.Worker) (found []jobs.Dia
 	for _, run := range runs {
 		if run.Unserved(workers) && !named[run.Queue] {
 			named[run.Queue] = true
-			found = append(found, note("workers", jobs.Warning, "evalctl-worker --fleet URL --queue "+run.Queue,
+			found = append(found, note("workers", jobs.HealthWarning, "evalctl-worker --fleet URL --queue "+run.Queue,
 				"jobs wait in queue %s, which no live worker serves", run.Queue))
 		}
 	}
 	if found == nil {
-		found = append(found, note("workers", jobs.Healthy, "", "live workers: %d", len(workers)))
+		found = append(found, note("workers", jobs.HealthOK, "", "live workers: %d", len(workers)))
 	}
 	return found
 }
@@ -75,17 +75,17 @@ func examineDead(runs []jobs.Status) (found []jobs.Diagnosis) {
 		retry := "evalctl jobs retry " + run.RunID + " --fleet URL --acknowledge-unsandboxed-runner"
 		switch run.State {
 		case jobs.Dead:
-			found = append(found, note("dead-jobs", jobs.Warning, "mend the cause, then: "+retry,
+			found = append(found, note("dead-jobs", jobs.HealthWarning, "mend the cause, then: "+retry,
 				"%s is dead (%s): %s", run.RunID, run.Reason.Code, run.Reason.Message))
 		case jobs.Interrupted:
-			found = append(found, note("dead-jobs", jobs.Warning, retry, "%s has trials that were never queued", run.RunID))
+			found = append(found, note("dead-jobs", jobs.HealthWarning, retry, "%s has trials that were never queued", run.RunID))
 		}
 	}
 	switch more := len(found) - maxListed; {
 	case more > 0:
-		return append(found[:maxListed], note("dead-jobs", jobs.Warning, "evalctl jobs list --fleet URL", "%d more need a retry", more))
+		return append(found[:maxListed], note("dead-jobs", jobs.HealthWarning, "evalctl jobs list --fleet URL", "%d more need a retry", more))
 	case found == nil:
-		return []jobs.Diagnosis{note("dead-jobs", jobs.Healthy, "", "no dead jobs")}
+		return []jobs.Diagnosis{note("dead-jobs", jobs.HealthOK, "", "no dead jobs")}
 	}
 	return found
 }

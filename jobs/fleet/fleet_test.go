@@ -129,7 +129,7 @@ func TestWorkerEnforcesTheAcknowledgment(t *testing.T) {
 			}
 			_, err := g.wait("r")
 			wantCode(t, err, c.code)
-			check(t, g.Retry(g.ctx, "r", "test", jobs.NewLimits{}))
+			check(t, g.Retry(g.ctx, "r", "test", jobs.LimitChange{}))
 			g.drain()
 			g.wantState("r", jobs.Completed)
 		})
@@ -165,7 +165,7 @@ func TestAlteredSnapshotIsRefusedAndMended(t *testing.T) {
 	}
 	_, _, err := g.Enqueue(g.ctx, g.request("r", "t"), jobs.Placement{})
 	wantCode(t, err, diag.SuiteChanged)
-	check(t, g.Retry(g.ctx, "r", "test", jobs.NewLimits{}))
+	check(t, g.Retry(g.ctx, "r", "test", jobs.LimitChange{}))
 	g.drain()
 	g.wantState("r", jobs.Completed)
 }
