@@ -107,6 +107,8 @@ type Schedule struct {
 	Priority  int       `json:"priority"` // higher goes first
 	Enqueued  time.Time `json:"enqueued"`
 	NotBefore time.Time `json:"not_before,omitzero"`
+	// Fleet is set when the queue is a fleet's, and not the spool's.
+	Fleet bool `json:"fleet,omitempty"`
 }
 
 // Origin names the run that another was derived from, and how.

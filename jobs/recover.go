@@ -16,9 +16,6 @@ const (
 	chorePeriod = 2 * time.Second
 	// sweepPeriod is longer because a sweep lists every run.
 	sweepPeriod = time.Minute
-	// crashBudget is how many workers may die with a job that makes no progress. Before the last
-	// of them the job is given a worker to itself, so its neighbours are never blamed.
-	crashBudget = 3
 )
 
 func (q *queue) startChores() {
@@ -38,7 +35,7 @@ func (q *queue) startChores() {
 // suspect reports whether the job has used all but the last of its crash budget.
 func (h *heldJob) suspect() bool {
 	finished, _ := h.run.State()
-	return h.control.Crashes >= crashBudget-1 && finished.Total() <= h.control.DoneAtCrash
+	return h.control.Crashes >= engine.CrashBudget-1 && finished.Total() <= h.control.DoneAtCrash
 }
 
 // unowned takes, one by one, the jobs in a state whose owners died.
@@ -87,7 +84,7 @@ func (q *queue) countCrash(job *spool.Job) (crashes int, guilty bool) {
 	if c.Crashes++; done > c.DoneAtCrash {
 		c.Crashes = 0
 	}
-	guilty = c.Crashes >= crashBudget && c.Alone
+	guilty = c.Crashes >= engine.CrashBudget && c.Alone
 	c.DoneAtCrash, c.Alone = done, false
 	q.warn(errors.Join(err, c.Write(run)))
 	return c.Crashes, guilty

@@ -13,9 +13,14 @@ import (
 	"evalctl/jobs/internal/trial"
 )
 
-// maxTroubles is how often in a row a worker fails at a run, other than for lack of space,
-// before it gives up on it.
-const maxTroubles = 5
+const (
+	// MaxTroubles is how often a worker fails at a trial, other than for lack of space, before
+	// it gives up on the run.
+	MaxTroubles = 5
+	// CrashBudget is how many workers may die with work that makes no progress. The last of them
+	// has no other work, so that neighbours are never blamed.
+	CrashBudget = 3
+)
 
 // Interrupted is the reason of a run that was stopped by a shutdown.
 func Interrupted(id string) *diag.Error {
@@ -52,6 +57,9 @@ func (r *Run) execute(ctx context.Context, slot *trial.Slot, key trial.Key) arti
 	case err != nil:
 		if ctx.Err() != nil || errors.Is(err, trial.ErrShutdown) {
 			err = Interrupted(r.Info.RunID)
+			if r.live.Err() != nil {
+				err = Canceled(r.Info.RunID)
+			}
 		}
 		err = redactedError{err, r.executor.Redact(err.Error())}
 		r.log.Event(event.TrialPending).Func(named).Str("code", string(diag.First(err).Code)).Str("error", err.Error()).Send()
@@ -104,8 +112,10 @@ func (r *Run) retry(key trial.Key, t *artifacts.Trial) {
 // waiting for a command in the foreground, so that stops; a worker tries again.
 func (r *Run) leavePending(key trial.Key, err error) {
 	r.running, r.troubles = r.running-1, r.troubles+1
-	patient := r.pool.StateDir != "" && diag.Is(err, diag.Storage)
-	if !patient || r.troubles >= maxTroubles*r.pool.Slots && !atomicfile.IsFull(err) {
+	if !atomicfile.IsFull(err) {
+		r.failures[key]++
+	}
+	if !r.pool.patient() || !diag.Is(err, diag.Storage) || r.failures[key] >= MaxTroubles {
 		r.halt(err)
 		return
 	}

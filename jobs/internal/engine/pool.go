@@ -88,6 +88,9 @@ func NewPool(c Config) (*Pool, error) {
 // DefaultSlots is modest because each slot may be an agent with a bill and a rate limit.
 func DefaultSlots() int { return min(runtime.NumCPU(), 4) }
 
+// patient reports whether the pool is a daemon's, which waits trouble out.
+func (p *Pool) patient() bool { return p.StateDir != "" }
+
 // Sweep removes scratch space whose owner died.
 func (p *Pool) Sweep() { atomicfile.Sweep(p.WorkDir, trial.ScratchPrefix) }
 
@@ -118,7 +121,7 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 
 func (p *Pool) newSlot(stop context.Context, index int) *trial.Slot {
 	slot := &trial.Slot{Index: index, WorkDir: p.WorkDir, Stopping: stop.Done()}
-	if p.StateDir != "" {
+	if p.patient() {
 		slot.OnFull = p.AwaitRoom
 	}
 	return slot

@@ -39,7 +39,8 @@ type Run struct {
 	mu        sync.Mutex
 	ledger    *ledger
 	running   int
-	troubles  int // the harness's own failures, in a row
+	troubles  int               // the harness's own failures, in a row
+	failures  map[trial.Key]int // and for each trial
 	restUntil time.Time
 	halted    error
 }
@@ -51,7 +52,7 @@ func Open(run *artifacts.Run, pool *Pool, wake func()) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Run: run, pool: pool, wake: wake, ids: make([]string, len(cases)), settled: make(chan struct{})}
+	r := &Run{Run: run, pool: pool, wake: wake, ids: make([]string, len(cases)), settled: make(chan struct{}), failures: map[trial.Key]int{}}
 	for i, c := range cases {
 		r.ids[i] = c.ID
 	}
@@ -138,7 +139,7 @@ func Canceled(id string) *diag.Error { return diag.JobCanceled.Errorf("run %s wa
 // what is done durable and returns why the rest is not. Ending ctx only ends a wait for space.
 func (r *Run) Wait(ctx context.Context) (*artifacts.Report, error) {
 	stopWatching := Every(cancelPeriod, r.checkCancel)
-	// A failed sync is repeated by the last one, which is checked.
+	// The last sync reports a failure of these too.
 	stopSyncing := Every(syncPeriod, func() { _ = r.Sync() })
 	<-r.settled
 	stopWatching()

@@ -29,12 +29,12 @@ func (p *Pool) AwaitSpace(ctx context.Context) bool {
 // worth repeating, which takes less space than to start a trial.
 func (p *Pool) AwaitRoom(ctx context.Context) bool {
 	p.HasSpace() // to log the pause
-	return p.StateDir != "" && Sleep(ctx, spacePeriod)
+	return p.patient() && Sleep(ctx, spacePeriod)
 }
 
 // HasSpace reports whether a trial has room to start, and logs when that changes.
 func (p *Pool) HasSpace() bool {
-	if p.StateDir == "" {
+	if !p.patient() {
 		return true
 	}
 	need := max(p.MinFreeDisk, leastFree)
