@@ -11,8 +11,8 @@ import (
 	"evalctl/artifacts/atomicfile"
 )
 
-// manifest seals a run. Each digest covers files that hold further checksums, down to the last
-// byte of evidence.
+// manifest seals a run. Each digest covers files that hold further checksums, down to each file
+// that a trial stored.
 type manifest struct {
 	FormatVersion int    `json:"format_version"`
 	RunID         string `json:"run_id"`
@@ -26,11 +26,13 @@ type manifest struct {
 // Complete writes the report and then the manifest, after which the run never changes. The
 // caller holds the lock, and every trial is published.
 func (r *Run) Complete() (*Report, error) {
-	var syncing errgroup.Group
-	syncing.Go(r.Sync)
+	var meanwhile errgroup.Group
+	meanwhile.Go(r.Sync)
+	// Each trial took its hidden files and scorers from the snapshot anew.
+	meanwhile.Go(r.checkSnapshot)
 	// The lock's holder has written or recovered every trial, so their records are enough.
 	report, trialsDigest, err := r.tally(tallyOptions{})
-	if err := errors.Join(err, syncing.Wait()); err != nil {
+	if err := errors.Join(err, meanwhile.Wait()); err != nil {
 		return nil, err
 	}
 	var markdown strings.Builder

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"evalctl/artifacts/atomicfile"
@@ -115,8 +116,8 @@ func (r *Run) Sync() error {
 	dirs := r.unsynced
 	r.unsynced = nil
 	r.mu.Unlock()
-	if len(dirs) == 0 {
-		return nil
+	if len(dirs) == 0 || r.syncFailed != nil {
+		return r.syncFailed
 	}
 	err := atomicfile.Sync(dirs...)
 	for _, sub := range []string{casesDir, attemptsDir, "."} {
@@ -126,6 +127,10 @@ func (r *Run) Sync() error {
 	}
 	if err != nil {
 		r.markUnsynced(dirs...)
+	}
+	if errors.Is(err, syscall.EIO) {
+		// The kernel reports a lost write once, and the next sync would succeed without it.
+		r.syncFailed = err
 	}
 	return err
 }

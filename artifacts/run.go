@@ -55,7 +55,8 @@ type Run struct {
 	// Digest is the digest of run.json, which in turn holds those of the snapshot and the index.
 	Digest string
 
-	perm atomicfile.Perm
+	perm       atomicfile.Perm
+	syncFailed error
 
 	mu       sync.Mutex
 	unsynced []string

@@ -42,6 +42,9 @@ type Result struct {
 	Signal syscall.Signal
 	// TimedOut says that the command was still running at its timeout.
 	TimedOut bool
+	// Survivors is set if a process could not be killed, such as one of another
+	// user. It may still be writing.
+	Survivors bool
 	// Duration is the time until the command's first process ended. CPU is
 	// the user and system time of its whole tree.
 	Duration, CPU time.Duration
@@ -70,7 +73,8 @@ type Supervisor struct {
 	proc *client
 }
 
-// Run runs c and returns when it and all its descendants are gone.
+// Run runs c and returns when it and all its descendants are gone, as far as
+// they can be killed.
 //
 // Whatever the command does, failing to start included, is in the Result. An
 // error is the caller's own trouble: ctx's error if ctx ended, [ErrLost], or a

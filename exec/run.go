@@ -33,7 +33,6 @@ type run struct {
 	exited    bool // the leader has been reaped
 	childless bool // so has every other child
 	dismissed bool // the caller hung up, or a termination signal came
-	survivors bool // something outlived KILL
 }
 
 // execute runs req to its end and fills in r.reply.
@@ -170,7 +169,7 @@ func (r *run) kill() {
 	deadline := time.Now().Add(killPatience)
 	for !r.gone() {
 		if time.Now().After(deadline) {
-			r.survivors = true
+			r.reply.survivors = true
 			break
 		}
 		signalTree(os.Getpid(), syscall.SIGKILL)

@@ -24,6 +24,7 @@ type reply struct {
 	errno          syscall.Errno // not 0: the command did not start
 	status         syscall.WaitStatus
 	timedOut       bool
+	survivors      bool // something outlived KILL
 	duration, cpu  time.Duration
 	memory         int64
 	stdout, stderr Output
@@ -31,7 +32,7 @@ type reply struct {
 
 func (r *reply) result() Result {
 	res := Result{
-		ExitCode: -1, TimedOut: r.timedOut,
+		ExitCode: -1, TimedOut: r.timedOut, Survivors: r.survivors,
 		Duration: r.duration, CPU: r.cpu, PeakMemory: r.memory,
 		Stdout: r.stdout, Stderr: r.stderr,
 	}
@@ -59,14 +60,17 @@ func (e encoder) request(r *request) error {
 }
 
 func (e encoder) reply(r *reply) error {
-	var timedOut int64
-	if r.timedOut {
-		timedOut = 1
-	}
-	e.ints(int64(r.step), int64(r.errno), int64(r.status), timedOut, int64(r.duration), int64(r.cpu), r.memory)
+	e.ints(int64(r.step), int64(r.errno), int64(r.status), bit(r.timedOut), bit(r.survivors), int64(r.duration), int64(r.cpu), r.memory)
 	e.output(r.stdout)
 	e.output(r.stderr)
 	return e.w.Flush()
+}
+
+func bit(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 func (e encoder) output(o Output) {
@@ -114,7 +118,7 @@ func (d *decoder) request() (r request, err error) {
 // reply reads the answer to req, which bounds how much output it may hold.
 func (d *decoder) reply(req *request) (r reply, err error) {
 	r.step, r.errno = step(d.int()), syscall.Errno(d.int())
-	r.status, r.timedOut = syscall.WaitStatus(d.int()), d.int() != 0
+	r.status, r.timedOut, r.survivors = syscall.WaitStatus(d.int()), d.int() != 0, d.int() != 0
 	r.duration, r.cpu, r.memory = time.Duration(d.int()), time.Duration(d.int()), d.int()
 	r.stdout, r.stderr = d.output(req), d.output(req)
 	return r, d.err

@@ -134,7 +134,10 @@ func (q *queue) open(key spool.Key, run *artifacts.Run) (h *heldJob, err error) 
 	if run.Completed() {
 		return nil, errCompleted
 	}
-	h = &heldJob{key: key, control: engine.ReadControl(run)}
+	h = &heldJob{key: key}
+	if h.control, err = engine.ReadControl(run); err != nil {
+		return nil, err
+	}
 	if h.control.Alone {
 		// That was on another worker, which did not crash.
 		h.control.Alone = false

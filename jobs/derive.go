@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -146,6 +147,9 @@ func (d *derivation) carry(to *artifacts.Run, id artifacts.TrialID) error {
 	}
 	for n := 1; n < t.Verdict.Attempt; n++ {
 		attempt, err := d.from.Attempt(id, n)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // a power cut tore it
+		}
 		if err == nil {
 			err = copyTrial(attempt, to, to.PublishAttempt)
 		}

@@ -3,9 +3,11 @@ package jobs
 import (
 	"cmp"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/spec"
@@ -91,7 +93,14 @@ func (r *Run) finishEnqueue(sp *spool.Spool, consent Consent) error {
 		}
 		if entry != nil || r.Info.Schedule == nil || r.Completed() {
 			status, err := r.state()
+			if err == nil && entry != nil {
+				// The first may not have lived to sync it.
+				err = atomicfile.SyncDir(filepath.Dir(entry.Path))
+			}
 			return cmp.Or(err, status.Err())
+		}
+		if err := r.checkNotFleet(); err != nil {
+			return err
 		}
 		if err := r.dropLostJob(sp, consent); !diag.Is(err, diag.RunBusy) && !errors.Is(err, spool.ErrBusy) {
 			return err
@@ -140,7 +149,17 @@ func (r *Run) checkRetriable() error {
 			Hintf("make a new run of what did not pass with: evalctl replay --failed %s", id)
 	}
 	if _, inStore := r.store(); !inStore || r.Info.Schedule == nil {
-		return diag.Usage.Errorf("run %s has no job in a spool", id).Hintf("continue it with: evalctl run --resume %s", id)
+		return diag.Usage.Errorf("run %s has no job in a spool", id).
+			Hintf("continue it with: evalctl run --resume %s --acknowledge-unsandboxed-runner", id)
+	}
+	return r.checkNotFleet()
+}
+
+// checkNotFleet refuses to continue here what a fleet may continue too: trials would be paid for
+// twice, and the run would have two sets of verdicts.
+func (r *Run) checkNotFleet() error {
+	if s := r.Info.Schedule; s != nil && s.Fleet {
+		return diag.Usage.Errorf("run %s belongs to a fleet", r.Info.RunID).Hintf("continue it there, with evalctl jobs retry and --fleet")
 	}
 	return nil
 }

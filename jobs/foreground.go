@@ -19,6 +19,15 @@ type Foreground struct {
 	Progress func(Progress)
 }
 
+// check fails unless this process has what the run needs.
+func (fg Foreground) check(run *artifacts.Run) error {
+	if err := trial.CheckEnv(run.Info.Runner); err != nil {
+		return err
+	}
+	_, err := engine.MakeWorkDir(fg.WorkDir)
+	return err
+}
+
 // Progress tells how far a run has come.
 type Progress struct {
 	Total int `json:"total"`
@@ -57,7 +66,7 @@ func (s Store) Run(ctx context.Context, req Request, fg Foreground) (Outcome, er
 	defer draft.Close()
 	// A run that cannot start should not be left behind; one that is complete needs nothing.
 	if existing, _ := s.existing(run); existing == nil {
-		if err := trial.CheckEnv(run.Info.Runner); err != nil {
+		if err := fg.check(run); err != nil {
 			return Outcome{}, err
 		}
 	}
@@ -82,8 +91,7 @@ func (r *Run) Resume(ctx context.Context, consent Consent, limits LimitChange, f
 	if r.Completed() {
 		return r.Report()
 	}
-	// What this shell lacks is no reason to kill a job that a worker could execute.
-	if err := trial.CheckEnv(r.Info.Runner); err != nil {
+	if err := r.checkNotFleet(); err != nil {
 		return nil, err
 	}
 	return r.takeOver(ctx, fg, func(*spool.Job) error { return r.revive(limits) })
@@ -98,6 +106,10 @@ func (r *Run) takeOver(ctx context.Context, fg Foreground, prepare func(*spool.J
 	defer o.release()
 	if r.Completed() {
 		return r.Report()
+	}
+	// What this shell lacks is no reason to kill a job that a worker could execute.
+	if err := fg.check(r.Run); err != nil {
+		return nil, err
 	}
 	if err := prepare(o.job); err != nil {
 		return nil, err
@@ -125,7 +137,11 @@ func (r *Run) execute(ctx context.Context, fg Foreground) (*artifacts.Report, er
 // revive clears what stopped the run, as far as the invoker can: a cancel, the count of crashes,
 // and the limits that are given anew.
 func (r *Run) revive(change LimitChange) error {
-	limits := change.Apply(engine.ReadControl(r.Run).LimitsOf(r.Run))
+	control, err := engine.ReadControl(r.Run)
+	if err != nil {
+		return err
+	}
+	limits := change.Apply(control.LimitsOf(r.Run))
 	if err := checkParameters(artifacts.Parameters{Limits: limits}); err != nil {
 		return err
 	}

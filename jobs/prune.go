@@ -30,7 +30,7 @@ func (o PruneOptions) Takes(status Status, changed time.Time) bool {
 
 // Prune removes old runs with their jobs, and returns them.
 func (s Store) Prune(o PruneOptions) ([]Status, error) {
-	runs, err := s.all()
+	runs, _, err := s.all()
 	if err != nil {
 		return nil, err
 	}

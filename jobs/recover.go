@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -80,13 +79,16 @@ func (q *queue) countCrash(job *spool.Job) (crashes int, guilty bool) {
 		return 0, false // the next claim knows what to do
 	}
 	done, err := run.Published()
-	c := engine.ReadControl(run)
+	c, controlErr := engine.ReadControl(run)
+	if err != nil || controlErr != nil {
+		return 0, false
+	}
 	if c.Crashes++; done > c.DoneAtCrash {
 		c.Crashes = 0
 	}
 	guilty = c.Crashes >= engine.CrashBudget && c.Alone
 	c.DoneAtCrash, c.Alone = done, false
-	q.warn(errors.Join(err, c.Write(run)))
+	q.warn(c.Write(run))
 	return c.Crashes, guilty
 }
 

@@ -32,7 +32,7 @@ type Status struct {
 	Progress Progress  `json:"progress"`
 	Suite    string    `json:"suite"`
 	User     string    `json:"user"`
-	Created  time.Time `json:"created"`
+	Created  time.Time `json:"submitted_ts"`
 	// Queue is empty for a run that has no job.
 	Queue     string    `json:"queue,omitempty"`
 	Priority  int       `json:"priority"`
@@ -116,10 +116,10 @@ func (s Status) Err() error {
 	return errors.Join(s.Reason, diag.JobDead.Errorf("job %s was set aside with %s", s.RunID, s.Reason.Code))
 }
 
-// List tells where each run stands, newest first. After them come the files in the spool's dead/
-// that belong to no run.
+// List tells where each run stands, newest first. After them come, as dead, the runs that cannot be
+// opened and the files in the spool's dead/ that belong to no run.
 func (s Store) List() ([]Status, error) {
-	runs, err := s.all()
+	runs, broken, err := s.all()
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +128,9 @@ func (s Store) List() ([]Status, error) {
 		if list[i], err = run.Status(); err != nil {
 			return nil, err
 		}
+	}
+	for _, b := range broken {
+		list = append(list, Status{RunID: b.id, RunDir: s.runDir(b.id), State: Dead, Created: b.changed, Reason: diag.First(b.err)})
 	}
 	rejected, err := s.rejected()
 	for _, entry := range rejected {
@@ -147,7 +150,10 @@ func (s Store) rejected() ([]spool.Entry, error) {
 
 func (s Store) hasRun(job spool.Entry) bool {
 	run, err := Open(s.runDir(job.ID))
-	return err == nil && run.Info.Schedule != nil && run.Info.Schedule.Enqueued.Equal(job.Created)
+	if err != nil {
+		return !diag.Is(err, diag.RunNotFound)
+	}
+	return run.Info.Schedule != nil && run.Info.Schedule.Enqueued.Equal(job.Created)
 }
 
 func rejectedStatus(entry spool.Entry) Status {
@@ -162,7 +168,7 @@ type Worker struct {
 	Version string    `json:"version"`
 	Queues  []string  `json:"queues"`
 	Slots   int       `json:"slots"`
-	Started time.Time `json:"started"`
+	Started time.Time `json:"started_ts"`
 }
 
 // Workers lists the live workers of the spool.

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
+	"time"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
@@ -58,39 +60,50 @@ func (s Store) Open(id string) (*Run, error) {
 }
 
 func (s Store) latest() (*Run, error) {
-	runs, err := s.all()
+	runs, broken, err := s.all()
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(runs, (*Run).mine); i >= 0 {
-		return runs[i], nil
+	i := slices.IndexFunc(runs, (*Run).mine)
+	// Passing over a newer run that cannot be read would have a gate judge an older one.
+	for _, b := range broken {
+		if b.mine && (i < 0 || b.changed.After(runs[i].Info.Acknowledgment.Time)) {
+			return nil, b.err
+		}
 	}
-	return nil, diag.RunNotFound.Errorf("user %s has no run in %s", ticket.User(), s.runs()).
-		Hintf("start one with evalctl run or evalctl enqueue, or name another --state-dir")
+	if i < 0 {
+		return nil, diag.RunNotFound.Errorf("user %s has no run in %s", ticket.User(), s.runs()).
+			Hintf("start one with evalctl run or evalctl enqueue, or name another --state-dir")
+	}
+	return runs[i], nil
 }
 
 func (r *Run) mine() bool { return r.Info.Acknowledgment.User == ticket.User() }
 
-// all opens every run that can be read, newest first.
-func (s Store) all() ([]*Run, error) {
+// brokenRun is a run that cannot be opened, with what its directory tells.
+type brokenRun struct {
+	id      string
+	err     error
+	mine    bool
+	changed time.Time
+}
+
+// all opens every run, newest first.
+func (s Store) all() (runs []*Run, broken []brokenRun, err error) {
 	ids, err := atomicfile.Names(s.runs())
-	if err != nil {
-		return nil, err
-	}
-	var runs []*Run
-	for _, id := range ids {
-		if !artifacts.IsPlain(id) {
-			continue
-		}
-		if run, err := Open(s.runDir(id)); err == nil {
+	for _, id := range slices.DeleteFunc(ids, func(id string) bool { return !artifacts.IsPlain(id) }) {
+		run, err := Open(s.runDir(id))
+		if err == nil {
 			runs = append(runs, run)
+		} else if info, statErr := os.Stat(s.runDir(id)); statErr == nil && !diag.Is(err, diag.RunNotFound) {
+			broken = append(broken, brokenRun{id, err, int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid(), info.ModTime()})
 		}
 	}
 	// The time of creation may be a fixed one; that of the consent is real.
 	slices.SortFunc(runs, func(a, b *Run) int {
 		return cmp.Or(b.Info.Acknowledgment.Time.Compare(a.Info.Acknowledgment.Time), cmp.Compare(a.Dir, b.Dir))
 	})
-	return runs, nil
+	return runs, broken, err
 }
 
 func (s Store) runs() string            { return filepath.Join(s.Dir, runsDir) }

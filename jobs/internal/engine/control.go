@@ -9,6 +9,7 @@ import (
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
 )
 
 // These two files are in a run's directory only while it is unfinished. Being there and not in
@@ -30,13 +31,16 @@ type Control struct {
 }
 
 // ReadControl reads a run's Control. A run without one has the zero Control.
-func ReadControl(run *artifacts.Run) Control {
-	var c Control
-	data, err := atomicfile.ReadFile(filepath.Join(run.Dir, controlFile), 1<<20)
-	if err != nil || json.Unmarshal(data, &c) != nil {
-		return Control{}
+func ReadControl(run *artifacts.Run) (c Control, err error) {
+	path := filepath.Join(run.Dir, controlFile)
+	data, err := atomicfile.ReadFile(path, 1<<20)
+	if errors.Is(err, fs.ErrNotExist) {
+		return c, nil
 	}
-	return c
+	if err == nil && json.Unmarshal(data, &c) != nil {
+		err = diag.RunCorrupt.Errorf("%s is damaged", path).Hintf("remove it, and give the run's limits anew when you continue it")
+	}
+	return c, err
 }
 
 // LimitsOf returns the limits that hold for the run now.

@@ -3,6 +3,7 @@ package engine
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"evalctl/artifacts"
@@ -25,6 +26,9 @@ type ledger struct {
 	limits artifacts.Limits
 }
 
+// maxMetrics bounds the metrics without a budget that are kept in mind.
+const maxMetrics = 100
+
 type postponed struct {
 	key trial.Key
 	due time.Time
@@ -32,15 +36,19 @@ type postponed struct {
 
 // recoverLedger reads what the run has already.
 func recoverLedger(run *artifacts.Run, ids []string) (*ledger, error) {
+	control, err := ReadControl(run)
+	if err != nil {
+		return nil, err
+	}
 	l := &ledger{
 		cases: len(ids), done: make([]bool, run.Info.TrialCount()), attempts: map[int]int{},
-		spent: map[string]float64{}, limits: ReadControl(run).LimitsOf(run),
+		spent: map[string]float64{}, limits: control.LimitsOf(run),
 	}
 	position := make(map[string]int, len(ids))
 	for i, id := range ids {
 		position[id] = i
 	}
-	err := run.Recover(func(t *artifacts.Trial, retried bool) {
+	err = run.Recover(func(t *artifacts.Trial, retried bool) {
 		i, planned := position[t.Verdict.CaseID]
 		n := (t.Verdict.Repeat-1)*l.cases + i
 		if !planned || n < 0 || n >= len(l.done) {
@@ -60,8 +68,10 @@ func (l *ledger) record(t *artifacts.Trial, retried bool) {
 	if !retried {
 		l.counts.Add(t.Verdict.Status)
 	}
-	for metric := range l.limits.Budget {
-		l.spent[metric] += t.Execution.Metrics[metric]
+	for metric, amount := range t.Execution.Metrics {
+		if _, known := l.spent[metric]; l.limits.Budget != nil && (known || len(l.spent) < maxMetrics || l.limits.Budget[metric] > 0) {
+			l.spent[metric] += amount
+		}
 	}
 }
 
@@ -95,13 +105,34 @@ func (l *ledger) limitReached() *diag.Error {
 		return e.Hintf("%d of %d trials are done and kept; continue with a higher %s", l.counts.Total(), len(l.done), flag)
 	}
 	if limit := l.limits.MaxErrors; limit > 0 && l.counts.Error >= limit {
-		return progress(diag.RunStopped.Errorf("stopped by --max-errors %d: %d trials errored", limit, l.counts.Error), "--max-errors")
+		return progress(diag.RunStopped.Errorf("stopped by --max-errors %d: errored trials reached %d", limit, l.counts.Error), "--max-errors")
 	}
-	for _, metric := range slices.Sorted(maps.Keys(l.spent)) {
+	for _, metric := range slices.Sorted(maps.Keys(l.limits.Budget)) {
+		limit := l.limits.Budget[metric]
 		// Ten times 0.1 falls just short of 1.
-		if limit := l.limits.Budget[metric]; l.spent[metric] >= limit*(1-1e-9) {
+		if l.spent[metric] >= limit*(1-1e-9) {
 			return progress(diag.RunStopped.Errorf("stopped by --budget %s=%g: %.6g is spent", metric, limit, l.spent[metric]), "--budget")
+		}
+		if meant := l.meantFor(metric); meant != "" {
+			err := diag.RunStopped.Errorf("stopped because --budget %s limits nothing: the runner reports %s", metric, meant)
+			err.DidYouMean = meant
+			return err.Hintf("continue with --budget %s=%g", meant, limit)
 		}
 	}
 	return nil
+}
+
+// meantFor returns the reported metric that a budget's name is a slip for, if no trial has reported
+// that name. Such a slip would otherwise lift the night's cap.
+func (l *ledger) meantFor(name string) string {
+	if _, reported := l.spent[name]; reported {
+		return ""
+	}
+	for _, metric := range slices.Sorted(maps.Keys(l.spent)) {
+		alike := strings.Contains(metric, name) || strings.Contains(name, metric) || diag.Nearest(name, []string{metric}) != ""
+		if alike && l.limits.Budget[metric] == 0 {
+			return metric
+		}
+	}
+	return ""
 }

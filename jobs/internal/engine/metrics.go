@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -55,6 +54,11 @@ func (w *Worker) metrics(queue Queue) []byte {
 	gauge("queue_oldest_wait_seconds", "How long the oldest of it has waited.", int64(waited.Seconds()))
 	gauge("slots", "Slots of this worker.", int64(w.Slots))
 	gauge("slots_busy", "Slots that are executing a trial.", int64(busy))
+	var paused int64
+	if !w.HasSpace() {
+		paused = 1
+	}
+	gauge("worker_paused", "1 while this worker starts no trials for lack of disk space.", paused)
 	gauge("worker_start_time_seconds", "When this worker started, in Unix time.", w.Started.Unix())
 	trials := describe("trials_total", "counter", "Trials that this worker finished.")
 	fmt.Fprintf(&b, "%s{status=\"pass\"} %d\n%[1]s{status=\"fail\"} %[3]d\n%[1]s{status=\"error\"} %[4]d\n",
@@ -66,7 +70,10 @@ func (w *Worker) metrics(queue Queue) []byte {
 func writeMetrics(path string, data []byte) error {
 	tmp := atomicfile.TempName(filepath.Dir(path))
 	// The collector is another user.
-	err := errors.Join(atomicfile.Perm{}.WriteNew(tmp, data), os.Chmod(tmp, 0o644))
+	err := atomicfile.Perm{}.WriteNew(tmp, data)
+	if err == nil {
+		err = os.Chmod(tmp, 0o644)
+	}
 	if err == nil {
 		err = os.Rename(tmp, path)
 	}

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
@@ -66,23 +68,29 @@ func NewPool(c Config) (*Pool, error) {
 	if c.Slots == 0 {
 		c.Slots = DefaultSlots()
 	}
-	if c.WorkDir == "" {
-		c.WorkDir = os.TempDir()
-	}
-	dir, err := filepath.Abs(c.WorkDir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
-	if err == nil {
-		// Commands compare our paths with what pwd tells them.
-		c.WorkDir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return nil, diag.Storage.Errorf("the work directory cannot be used: %v", err).Hintf("name a writable one with --work-dir")
+	var err error
+	if c.WorkDir, err = MakeWorkDir(c.WorkDir); err != nil {
+		return nil, err
 	}
 	p := &Pool{Config: c}
 	p.Sweep()
 	return p, nil
+}
+
+// MakeWorkDir makes sure of a work directory, which may be empty for the default, and returns its
+// real path: commands compare our paths with what pwd tells them.
+func MakeWorkDir(dir string) (string, error) {
+	dir, err := filepath.Abs(cmp.Or(dir, os.TempDir()))
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err == nil {
+		err = unix.Access(dir, unix.W_OK|unix.X_OK)
+	}
+	if err != nil {
+		return "", diag.Storage.Errorf("the work directory %s cannot be used: %v", dir, err).Hintf("name a writable one with --work-dir")
+	}
+	return filepath.EvalSymlinks(dir)
 }
 
 // DefaultSlots is modest because each slot may be an agent with a bill and a rate limit.

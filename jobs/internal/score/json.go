@@ -116,6 +116,9 @@ func (j *judge) jsonSchema() {
 		if !isNumber {
 			return leaf
 		}
+		if whole, err := n.Int64(); err == nil {
+			return whole // a float would round it, perhaps into bounds
+		}
 		f, err := n.Float64()
 		huge = huge || err != nil
 		return f

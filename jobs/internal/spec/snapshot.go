@@ -3,12 +3,15 @@ package spec
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/suite/textfile"
 )
@@ -27,12 +30,12 @@ type Snapshot struct {
 // VerifySnapshot refuses a run whose snapshot is not the one that was acknowledged.
 func VerifySnapshot(run *artifacts.Run) error {
 	tree, err := artifacts.DigestTree(run.SnapshotDir())
-	if os.IsPermission(err) {
-		return err
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, atomicfile.ErrNotRegular) {
+		return err // we cannot read it just now, which is no sign of a change
 	}
 	if err != nil || tree.Full != run.Info.Suite.Digest {
 		return diag.SuiteChanged.Errorf("%s is not the snapshot that was acknowledged", run.SnapshotDir()).
-			Hintf("start a new run from the suite")
+			Hintf("start a new run from the suite, under another run id")
 	}
 	return nil
 }

@@ -96,7 +96,8 @@ func (t Ticket) unacknowledged(why string) error {
 // checks the snapshot's files against the same digest.
 func (t Ticket) Admit(run *artifacts.Run) error {
 	if t.Acknowledgment.SuiteDigest != run.Info.Suite.Digest || t.RunDigest != run.Digest {
-		return diag.SuiteChanged.Errorf("run %s is not what the job acknowledges", t.RunID).Hintf("enqueue the suite again")
+		return diag.SuiteChanged.Errorf("the run.json of %s is not the one that its job acknowledges", t.RunID).
+			Hintf("enqueue the suite again, under another run id")
 	}
 	return nil
 }

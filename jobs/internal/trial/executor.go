@@ -89,8 +89,10 @@ func (e *Executor) Execute(ctx context.Context, slot *Slot, key Key) (*artifacts
 	if err != nil {
 		return nil, err
 	}
+	var restarts []diag.Warning
 	for try := 1; ; try++ {
 		a := &attempt{Executor: e, slot: slot, c: c, key: key, writer: e.newWriter(ctx, slot)}
+		a.warn(restarts...)
 		t, err := a.execute(ctx)
 		if err == nil {
 			return t, nil
@@ -106,6 +108,7 @@ func (e *Executor) Execute(ctx context.Context, slot *Slot, key Key) (*artifacts
 			a = &attempt{Executor: e, slot: slot, c: c, key: key, writer: e.newWriter(ctx, slot)}
 			return a.giveUp(fmt.Sprintf("%s, %d times in a row", cause, try))
 		}
+		restarts = append(restarts, diag.TrialRestarted.Warnf("%s, so it was started again", cause))
 	}
 }
 

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -18,8 +19,6 @@ import (
 // another run.
 const Rescore = "rescore"
 
-const inputChanged = "the case's task, workspace or diff changed after the runner worked on it; run it again"
-
 // savedRun is the run that is being rescored.
 type savedRun struct {
 	run      *artifacts.Run
@@ -35,6 +34,10 @@ func openSavedRun(dir string) (*savedRun, error) {
 	cases, err := run.Cases()
 	if err != nil {
 		return nil, err
+	}
+	// By content alone, since the run may be a copy that has lost its modes.
+	if tree, err := artifacts.DigestTree(run.SnapshotDir()); err != nil || tree.Content != run.Info.Suite.ContentDigest {
+		return nil, cmp.Or[error](err, diag.RunCorrupt.Errorf("%s was altered", run.SnapshotDir()).Hintf("restore the run directory from a good copy"))
 	}
 	s := &savedRun{run: run, position: make(map[string]int, len(cases))}
 	for i, c := range cases {
@@ -119,9 +122,9 @@ func (a *attempt) unscorable(old savedTrial) (diag.Code, string, error) {
 		return "", "", err
 	case e.ErrorCode != nil:
 		return *e.ErrorCode, e.Error, nil
-	case then != now || old.Verdict.Error == inputChanged:
+	case then != now || old.Verdict.ErrorCode == diag.InputChanged:
 		// After one rescoring, the saved case is not the one that the runner had either.
-		return diag.ScorerFailed, inputChanged, nil
+		return diag.InputChanged, "the case's task, workspace or diff changed after the runner worked on it; run it again", nil
 	case !a.exitAccepted(*e.ExitCode):
 		return diag.RunnerFailed, "the runner's exit code is not one that the case accepts now", nil
 	}

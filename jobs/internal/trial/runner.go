@@ -101,6 +101,8 @@ func (a *attempt) recordEnding(res exec.Result) {
 	switch {
 	case res.TimedOut:
 		a.failRunner(diag.RunnerTimeout, ending)
+	case res.Survivors:
+		a.failRunner(diag.RunnerFailed, "the runner left a process that cannot be ended, and that could still change the workspace")
 	case !exited || !a.exitAccepted(res.ExitCode):
 		a.failRunner(diag.RunnerFailed, ending+score.LastLine(a.env.redactor, res.Stderr))
 	}
