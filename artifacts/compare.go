@@ -6,21 +6,22 @@ import (
 	"math"
 
 	"evalctl/artifacts/diag"
+	"evalctl/artifacts/figure"
 	"evalctl/artifacts/internal/stats"
 )
 
 // Compare pairs the cases of two reports by id, and tests whether the pass rate moved by more than
-// noise. It fails with [diag.CaseInvalid] if they have no case in common.
+// noise. It fails with [diag.CaseNotFound] if they have no case in common.
 func Compare(base, next *Report) (*Comparison, error) {
 	c := &Comparison{Regressed: []string{}, Fixed: []string{}, Unmatched: []string{}, Changed: []string{}}
 	before, after := c.pair(base.Cases, next.Cases)
 	if len(before) == 0 {
-		return nil, diag.CaseInvalid.Errorf("runs %s and %s have no case in common", base.RunID, next.RunID).
+		return nil, diag.CaseNotFound.Errorf("runs %s and %s have no case in common", base.RunID, next.RunID).
 			Hintf("cases are paired by id, so compare two runs of the same suite; list the runs with: evalctl jobs list")
 	}
-	c.Paired = len(before)
-	c.Base = Side{base.RunID, base.Runner, passRate(before), base.Run.StatusCounts}
-	c.New = Side{next.RunID, next.Runner, passRate(after), next.Run.StatusCounts}
+	c.PairedCount = len(before)
+	c.Base = Side{base.RunID, base.Runner, passRate(before), countTrials(before)}
+	c.New = Side{next.RunID, next.Runner, passRate(after), countTrials(after)}
 	c.judge(stats.Paired(c.differences(before, after)))
 	c.measure(base, next)
 	return c, nil
@@ -82,19 +83,19 @@ func (c *Comparison) judge(d stats.Difference) {
 }
 
 func (c *Comparison) sentence(d stats.Difference) string {
-	change := "is unchanged at " + percent(*c.New.PassRate.Value)
+	change := "is unchanged at " + figure.Percent(*c.New.PassRate.Value)
 	if d.Value != 0 {
 		verb := "rose"
 		if d.Value < 0 {
 			verb = "fell"
 		}
-		change = fmt.Sprintf("%s %s points, from %s to %s", verb, points(math.Abs(d.Value)),
-			percent(*c.Base.PassRate.Value), percent(*c.New.PassRate.Value))
+		change = fmt.Sprintf("%s %s points, from %s to %s", verb, figure.Points(math.Abs(d.Value)),
+			figure.Percent(*c.Base.PassRate.Value), figure.Percent(*c.New.PassRate.Value))
 	}
 	if c.PValue == nil {
 		return fmt.Sprintf("Too little data to tell: the pass rate %s, over only one case or group.", change)
 	}
-	evidence := fmt.Sprintf("(95%% interval %s to %s points, %s)", signedPoints(d.Low), signedPoints(d.High), pValue(d.P))
+	evidence := fmt.Sprintf("(95%% interval %s to %s points, %s)", figure.SignedPoints(d.Low), figure.SignedPoints(d.High), figure.PValue(d.P))
 	switch {
 	case c.Verdict == Regressed:
 		return fmt.Sprintf("The new run is worse: the pass rate %s, which is more than noise %s.", change, evidence)

@@ -31,9 +31,10 @@ func compare(t *testing.T, base, next *artifacts.Report) *artifacts.Comparison {
 func TestVerdicts(t *testing.T) {
 	n := strings.Repeat
 	for _, tc := range []struct {
-		trials                 int
-		base, next             string
-		verdict, test, wording string
+		trials        int
+		base, next    string
+		verdict       artifacts.Conclusion
+		test, wording string
 	}{
 		{1, n("1", 12) + n("0", 5), n("0", 12) + n("1", 5), artifacts.Inconclusive, "exact McNemar", "p = 0.143"},
 		{1, n("0", 16) + n("1", 84), n("1", 16) + n("0", 6) + n("1", 78), artifacts.Inconclusive, "exact McNemar",
@@ -69,7 +70,7 @@ func TestComparisonLists(t *testing.T) {
 	base.Stats.Metrics, next.Stats.Metrics = map[string]float64{"cost": 4, "old": 0}, map[string]float64{"cost": 6}
 	base.Stats.Duration.Total, next.Stats.Duration.Total = 8000, 4000
 	c := compare(t, base, next)
-	wantAll(t, jsonOf(t, c), `"paired":3,"regressed":["c0"],"fixed":["c1"],"unmatched":["c3","new|one"],"changed":["c2"]`,
+	wantAll(t, jsonOf(t, c), `"paired_count":3,"regressed":["c0"],"fixed":["c1"],"unmatched":["c3","new|one"],"changed":["c2"]`,
 		`"duration_ms":{"base":2000,"new":1000}`, `"cost":{"base":1,"new":1.5},"old":{"base":0,"new":null}`)
 	var text strings.Builder
 	check(t, c.WriteMarkdown(&text))
@@ -93,7 +94,7 @@ func TestComparisonFitsAPullRequest(t *testing.T) {
 func TestNoCaseInCommon(t *testing.T) {
 	next := scored("b", 1, "1")
 	next.Cases[0].ID = "other"
-	if _, err := artifacts.Compare(scored("a", 1, "1"), next); !diag.Is(err, diag.CaseInvalid) || diag.First(err).Hint == "" {
+	if _, err := artifacts.Compare(scored("a", 1, "1"), next); !diag.Is(err, diag.CaseNotFound) || diag.First(err).Hint == "" {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,40 +1,43 @@
 package artifacts
 
-// The verdicts of a [Comparison].
+// Conclusion is the verdict of a [Comparison].
+type Conclusion string
+
+// The conclusions.
 const (
-	Regressed    = "regressed"
-	Improved     = "improved"
-	Inconclusive = "inconclusive"
+	Regressed    Conclusion = "regressed"
+	Improved     Conclusion = "improved"
+	Inconclusive Conclusion = "inconclusive"
 )
 
 // Comparison pairs two runs case by case.
 type Comparison struct {
-	Base    Side   `json:"base"`
-	New     Side   `json:"new"`
-	Verdict string `json:"verdict"`
+	Base    Side       `json:"base"`
+	New     Side       `json:"new"`
+	Verdict Conclusion `json:"verdict"`
 	// Sentence is the verdict in plain words.
 	Sentence string `json:"sentence"`
 	// Difference is the new pass rate less the base's, over the paired cases.
-	Difference Estimate `json:"difference"`
-	PValue     *float64 `json:"p_value"` // two-sided; nil when there is too little data
-	Test       string   `json:"test"`
-	Paired     int      `json:"paired"`
+	Difference  Estimate `json:"difference"`
+	PValue      *float64 `json:"p_value"` // two-sided; nil when there is too little data
+	Test        string   `json:"test"`
+	PairedCount int      `json:"paired_count"`
 	// Regressed and Fixed list the cases whose share of passes fell and rose.
 	Regressed []string `json:"regressed"`
 	Fixed     []string `json:"fixed"`
 	// Unmatched lists the cases that only one run has, Changed those whose definition differs.
 	Unmatched []string `json:"unmatched"`
 	Changed   []string `json:"changed"`
-	// Duration and Metrics compare the means per trial.
+	// Duration and Metrics compare the means per trial, over the whole runs.
 	Duration Shift            `json:"duration_ms"`
 	Metrics  map[string]Shift `json:"metrics"`
 }
 
-// Side is one of the two runs of a [Comparison].
+// Side is one of the two runs of a [Comparison]. Its figures cover the paired cases.
 type Side struct {
 	RunID        string   `json:"run_id"`
 	Runner       string   `json:"runner"`
-	PassRate     Estimate `json:"pass_rate"` // over the paired cases
+	PassRate     Estimate `json:"pass_rate"`
 	StatusCounts Counts   `json:"status_counts"`
 }
 

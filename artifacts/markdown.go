@@ -1,7 +1,6 @@
 package artifacts
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"evalctl/artifacts/figure"
 	"evalctl/artifacts/internal/markdown"
 )
 
@@ -29,8 +29,8 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	r.writeTags(&d)
 	r.writeScorers(&d)
 	r.writeCosts(&d)
-	r.writeFailures(&d, Error, "Errors")
-	r.writeFailures(&d, Fail, "Failures")
+	r.writeFailures(&d, Error, "Errors", r.Run.StatusCounts.Error)
+	r.writeFailures(&d, Fail, "Failures", r.Run.StatusCounts.Fail)
 	_, err := io.WriteString(w, d.String())
 	return err
 }
@@ -49,18 +49,14 @@ func literals(names []string) string {
 	return strings.TrimSuffix(b.String(), ", ")
 }
 
-func (c Counts) cells() []string {
-	return []string{strconv.Itoa(c.Pass), strconv.Itoa(c.Fail), strconv.Itoa(c.Error)}
-}
-
 func (r *Report) writeHeadline(d *markdown.Doc) {
 	counts, rate := r.Run.StatusCounts, r.Stats.PassRate
 	d.Blockf("# Run %s", literal(r.RunID))
-	d.Blockf("**Pass rate %s** (95%% interval %s)", rate.rate(), rate.interval())
+	d.Blockf("**Pass rate %s** (95%% interval %s)", figure.Rate(rate.Value), figure.Interval(rate.Low, rate.High))
 	d.Blockf("%d passed, %d failed, %d errored: %s of %s.", counts.Pass, counts.Fail, counts.Error,
-		plural(counts.Total(), "trial"), plural(len(r.Cases), "case"))
+		figure.Plural(counts.Total(), "trial"), figure.Plural(len(r.Cases), "case"))
 	if r.Partial {
-		d.Blockf("**The run is not complete:** %d of %s finished.", counts.Total(), plural(r.Run.TrialCount, "trial"))
+		d.Blockf("**The run is not complete:** %d of %s finished.", counts.Total(), figure.Plural(r.Run.TrialCount, "trial"))
 	}
 	if counts.Error > 0 {
 		d.Blockf("An error says nothing of the runner's answer, but counts as not passed.")
@@ -85,7 +81,7 @@ func (r *Report) facts() []string {
 		facts = append(facts, "Labels: "+literals(labels))
 	}
 	if r.Run.Retries > 0 {
-		facts = append(facts, "Retried: "+plural(r.Run.Retries, "attempt"))
+		facts = append(facts, "Retried: "+figure.Plural(r.Run.Retries, "attempt"))
 	}
 	facts = append(facts, "Interval: "+r.Stats.PassRate.Method, "Report hash: "+literal(r.ReportHash))
 	for _, w := range r.Warnings[:min(len(r.Warnings), markdown.MaxRows)] {
@@ -98,7 +94,7 @@ func (r *Report) writeRepeats(d *markdown.Doc) {
 	if ks := slices.Sorted(maps.Keys(r.Stats.PassAtK)); len(ks) > 1 {
 		d.Blockf("## Repeats")
 		d.Table([]string{"k", "pass@k (any of k)", "pass^k (all of k)"}, len(ks), func(i int) []string {
-			return []string{strconv.Itoa(ks[i]), percent(r.Stats.PassAtK[ks[i]]), percent(r.Stats.PassHatK[ks[i]])}
+			return []string{strconv.Itoa(ks[i]), figure.Percent(r.Stats.PassAtK[ks[i]]), figure.Percent(r.Stats.PassHatK[ks[i]])}
 		})
 	}
 	if flaky := r.Stats.Flaky; len(flaky) > 0 {
@@ -115,7 +111,8 @@ func (r *Report) writeTags(d *markdown.Doc) {
 	d.Blockf("## By tag")
 	d.Table([]string{"tag", "cases", "pass rate", "95% interval", "passed", "failed", "errored"}, len(tags), func(i int) []string {
 		by := r.Stats.ByTag[tags[i]]
-		return append([]string{literal(tags[i]), strconv.Itoa(by.Cases), by.PassRate.rate(), by.PassRate.interval()}, by.StatusCounts.cells()...)
+		return append([]string{literal(tags[i]), strconv.Itoa(by.CaseCount), figure.Rate(by.PassRate.Value), figure.Interval(by.PassRate.Low, by.PassRate.High)},
+			figure.Counts(by.StatusCounts.Pass, by.StatusCounts.Fail, by.StatusCounts.Error)...)
 	})
 }
 
@@ -127,15 +124,9 @@ func (r *Report) writeScorers(d *markdown.Doc) {
 	d.Blockf("## By scorer")
 	d.Table([]string{"scorer", "mean score", "passed", "failed", "errored"}, len(ids), func(i int) []string {
 		by := r.Stats.ByScorer[ids[i]]
-		return append([]string{literal(ids[i]) + advisory(by.Required), fmt.Sprintf("%.2f", by.MeanScore)}, by.StatusCounts.cells()...)
+		return append([]string{ScorerTitle(literal(ids[i]), by.Required), fmt.Sprintf("%.2f", by.MeanScore)},
+			figure.Counts(by.StatusCounts.Pass, by.StatusCounts.Fail, by.StatusCounts.Error)...)
 	})
-}
-
-func advisory(required bool) string {
-	if required {
-		return ""
-	}
-	return " (advisory)"
 }
 
 func (r *Report) writeCosts(d *markdown.Doc) {
@@ -145,69 +136,45 @@ func (r *Report) writeCosts(d *markdown.Doc) {
 	}
 	t := r.Stats.Duration
 	d.Blockf("## Time")
-	d.Blockf("Median %s, p90 %s, p99 %s, longest %s; %s in all.", elapsed(float64(t.P50)), elapsed(float64(t.P90)),
-		elapsed(float64(t.P99)), elapsed(float64(t.Max)), elapsed(float64(t.Total)))
+	d.Blockf("Median %s, p90 %s, p99 %s, longest %s; %s in all.", figure.Elapsed(t.P50), figure.Elapsed(t.P90),
+		figure.Elapsed(t.P99), figure.Elapsed(t.Max), figure.Elapsed(t.Total))
 	if names := slices.Sorted(maps.Keys(r.Stats.Metrics)); len(names) > 0 {
 		d.Blockf("## Metrics")
 		d.Table([]string{"metric", "total", "per trial"}, len(names), func(i int) []string {
 			sum := r.Stats.Metrics[names[i]]
-			return []string{literal(names[i]), quantity(sum), quantity(sum / trials)}
+			return []string{literal(names[i]), figure.Quantity(sum), figure.Quantity(sum / trials)}
 		})
 	}
 }
 
-// writeFailures shows each case's first trial with the status, so that repeats do not crowd out cases.
-func (r *Report) writeFailures(d *markdown.Doc, status Status, title string) {
-	var firsts []*Failure
-	trials, total := map[string]int{}, 0
-	for i := range r.Failures {
-		if f := &r.Failures[i]; f.Status == status {
-			total++
-			if trials[f.ID]++; trials[f.ID] == 1 {
-				firsts = append(firsts, f)
-			}
-		}
-	}
-	if total == 0 {
+func (r *Report) writeFailures(d *markdown.Doc, status Status, title string, total int) {
+	firsts := r.FailedCases(status)
+	if len(firsts) == 0 {
 		return
 	}
 	d.Blockf("## %s (%d)", title, total)
 	start := d.Len()
 	for i, f := range firsts {
 		if i == markdown.MaxRows || d.Len()-start > maxSectionBytes {
-			d.Blockf("%s left out. See any with `evalctl show`, or all with `evalctl report --format csv`.", plural(len(firsts)-i, "more case"))
+			d.Blockf("%s left out. See any with `evalctl show`, or all with `evalctl report --format csv`.", figure.Plural(len(firsts)-i, "more case"))
 			break
 		}
 		heading := literal(f.ID)
 		if r.Run.TrialCount > r.Run.CaseCount {
 			heading += fmt.Sprintf(", repeat %d", f.Repeat)
 		}
-		if more := trials[f.ID] - 1; more > 0 {
-			heading += fmt.Sprintf(" (and %d more)", more)
+		if f.Others > 0 {
+			heading += fmt.Sprintf(" (and %d more)", f.Others)
 		}
 		d.Blockf("### %s", heading)
-		d.Verbatim(cut(f.reasons(), 2*maxFindingBytes))
+		d.Verbatim(cut(reasonLines(Reasons(f.ErrorCode, f.Error, f.Scores)), 2*maxFindingBytes))
 	}
 }
 
-// reasons gives the error and the findings of the scores that did not pass.
-func (f *Failure) reasons() string {
-	var lines []string
-	if f.ErrorCode != "" {
-		lines = append(lines, string(f.ErrorCode)+": "+f.Error)
-	}
-	for _, s := range f.Scores {
-		if s.OK {
-			continue
-		}
-		findings := s.Findings
-		if len(findings) == 0 {
-			findings = []Finding{{Text: cmp.Or(s.Label, "did not pass")}}
-		}
-		for _, finding := range findings {
-			text := strings.ReplaceAll(strings.TrimSpace(finding.String()), "\n", "\n    ")
-			lines = append(lines, s.ID+advisory(s.Required)+": "+text)
-		}
+func reasonLines(reasons []Reason) string {
+	lines := make([]string, len(reasons))
+	for i, r := range reasons {
+		lines[i] = r.Source + ": " + strings.ReplaceAll(r.Text, "\n", "\n    ")
 	}
 	return strings.Join(lines, "\n")
 }
@@ -221,9 +188,10 @@ func (c *Comparison) WriteMarkdown(w io.Writer) error {
 	d.Table([]string{"run", "runner", "pass rate", "95% interval", "passed", "failed", "errored"}, len(sides), func(i int) []string {
 		s := sides[i]
 		name := []string{"base ", "new "}[i] + literal(s.RunID)
-		return append([]string{name, literal(s.Runner), s.PassRate.rate(), s.PassRate.interval()}, s.StatusCounts.cells()...)
+		return append([]string{name, literal(s.Runner), figure.Rate(s.PassRate.Value), figure.Interval(s.PassRate.Low, s.PassRate.High)},
+			figure.Counts(s.StatusCounts.Pass, s.StatusCounts.Fail, s.StatusCounts.Error)...)
 	})
-	d.Blockf("Pass rates are over %s; errors count as not passed. Test: %s.", plural(c.Paired, "paired case"), c.Test)
+	d.Blockf("Pass rates and counts are over %s; errors count as not passed. Test: %s.", figure.Plural(c.PairedCount, "paired case"), c.Test)
 	for _, list := range []struct {
 		title string
 		ids   []string
@@ -233,11 +201,12 @@ func (c *Comparison) WriteMarkdown(w io.Writer) error {
 		}
 	}
 	names := slices.Sorted(maps.Keys(c.Metrics))
-	d.Table([]string{"per trial", "base", "new", "change"}, 1+len(names), func(i int) []string {
+	d.Table([]string{"per trial, over the whole runs", "base", "new", "change"}, 1+len(names), func(i int) []string {
 		if i == 0 {
-			return append([]string{"time"}, c.Duration.cells(elapsed)...)
+			return append([]string{"time"}, figure.Shift(c.Duration.Base, c.Duration.New, figure.Elapsed[float64])...)
 		}
-		return append([]string{markdown.Literal(cut(names[i-1], maxLabelBytes))}, c.Metrics[names[i-1]].cells(quantity)...)
+		m := c.Metrics[names[i-1]]
+		return append([]string{markdown.Literal(cut(names[i-1], maxLabelBytes))}, figure.Shift(m.Base, m.New, figure.Quantity)...)
 	})
 	_, err := io.WriteString(w, d.String())
 	return err

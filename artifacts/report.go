@@ -21,7 +21,7 @@ type Report struct {
 	Cases    []CaseResult `json:"cases"`
 	Failures []Failure    `json:"failures"`
 	Stats    Stats        `json:"stats"`
-	// Warnings has one entry for each code that trials raised, and [diag.PartialRun].
+	// Warnings has one entry for each code that trials raised, [diag.BudgetUnreported] and [diag.PartialRun].
 	Warnings []diag.Warning `json:"-"`
 }
 
@@ -32,7 +32,7 @@ type Summary struct {
 	TrialCount   int    `json:"trial_count"` // planned
 	StatusCounts Counts `json:"status_counts"`
 	// Retries counts the attempts that errored and were executed again.
-	Retries int `json:"retries"`
+	Retries int `json:"retried_attempts"`
 }
 
 // CaseResult sums up the finished trials of one case.
@@ -88,7 +88,7 @@ type Estimate struct {
 
 // TagStats covers the cases that have one tag.
 type TagStats struct {
-	Cases        int      `json:"cases"`
+	CaseCount    int      `json:"case_count"`
 	StatusCounts Counts   `json:"status_counts"`
 	PassRate     Estimate `json:"pass_rate"`
 }

@@ -42,13 +42,13 @@ func TestReport(t *testing.T) {
 
 	wantAll(t, jsonOf(t, rep),
 		`"runner":"sh agent.sh"`,
-		`"run":{"ok":false,"case_count":3,"trial_count":12,"status_counts":{"pass":6,"fail":5,"error":1},"retries":0}`,
+		`"run":{"ok":false,"case_count":3,"trial_count":12,"status_counts":{"pass":6,"fail":5,"error":1},"retried_attempts":0}`,
 		`"status":"pass","ok":true,"passes":4,"trials":4},{"id":"flaky"`,
 		`"status":"fail","ok":false,"passes":2,"trials":4},{"id":"broken","digest":"d","status":"error"`,
 		`{"id":"broken","repeat":2,"status":"error","error_code":"E_RUNNER_TIMEOUT","error":"no answer in 5s","scores":[]}`,
 		`"pass_rate":{"value":0.5,"low":0,"high":1,"method":"t"}`,
 		`"flaky":["flaky"]`,
-		`"easy":{"cases":2,"status_counts":{"pass":6,"fail":2,"error":0},"pass_rate":{"value":0.75,`,
+		`"easy":{"case_count":2,"status_counts":{"pass":6,"fail":2,"error":0},"pass_rate":{"value":0.75,`,
 		`"exact":{"required":true,"status_counts":{"pass":6,"fail":5,"error":0},"mean_score":0.5454`,
 		`"duration_ms":{"p50":200,"p90":400,"p99":400,"max":400,"total":3000}`,
 	)
@@ -98,7 +98,7 @@ func TestUnfinishedRun(t *testing.T) {
 	retry(t, run, "b", 0.5)
 	rep, err = run.PartialReport()
 	check(t, err)
-	wantAll(t, jsonOf(t, rep), `"partial":true,"run":{"ok":false`, `"retries":1`, `"pass_at_k":{"1":1}`, `"metrics":{"cost":0.5}`)
+	wantAll(t, jsonOf(t, rep), `"partial":true,"run":{"ok":false`, `"retried_attempts":1`, `"pass_at_k":{"1":1}`, `"metrics":{"cost":0.5}`)
 	if want := []diag.Warning{diag.PartialRun.Warnf("3 of 6 trials are not finished")}; len(rep.Cases) != 2 || !slices.Equal(rep.Warnings, want) {
 		t.Errorf("%d cases, warnings %v", len(rep.Cases), rep.Warnings)
 	}
@@ -117,7 +117,7 @@ func TestMetricsAndWarningsAcrossTrials(t *testing.T) {
 		tr.publish(t, run)
 	}
 	rep := complete(t, run)
-	wantAll(t, jsonOf(t, rep), `"run":{"ok":true`, `"retries":1`, `"metrics":{"cost":2.5,"huge":1.7976931348623157e+308}`)
+	wantAll(t, jsonOf(t, rep), `"run":{"ok":true`, `"retried_attempts":1`, `"metrics":{"cost":2.5,"huge":1.7976931348623157e+308}`)
 	if want := []diag.Warning{diag.OutputTruncated.Warnf(`2 trials, first of case "a": stdout was cut`)}; !slices.Equal(rep.Warnings, want) {
 		t.Errorf("warnings %v", rep.Warnings)
 	}

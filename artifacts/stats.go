@@ -30,7 +30,7 @@ func (s *Stats) describe(cases []CaseResult) {
 	s.Duration = durations(cases)
 	s.ByTag = make(map[string]TagStats, len(tagged))
 	for tag, with := range tagged {
-		s.ByTag[tag] = TagStats{Cases: len(with), StatusCounts: countTrials(with), PassRate: passRate(with)}
+		s.ByTag[tag] = TagStats{CaseCount: len(with), StatusCounts: countTrials(with), PassRate: passRate(with)}
 	}
 }
 

@@ -45,6 +45,7 @@ type tally struct {
 	verdicts, seals hash.Hash
 	excerpts        excerpter
 	raised          map[diag.Code]raised
+	budget          map[string]float64
 }
 
 // raised is a warning across trials.
@@ -70,6 +71,7 @@ func newTally(info Info, partial bool) *tally {
 		verdicts: sha256.New(),
 		seals:    sha256.New(),
 		raised:   map[diag.Code]raised{},
+		budget:   info.Parameters.Budget,
 	}
 }
 
@@ -186,6 +188,7 @@ func (t *tally) warnings() []diag.Warning {
 			warnings = append(warnings, code.Warnf("%d trials, first of %s", r.trials, r.first))
 		}
 	}
+	warnings = append(warnings, t.unreported()...)
 	run := t.report.Run
 	var gaps []string
 	if n := run.StatusCounts.Error; n > 0 {
@@ -196,6 +199,19 @@ func (t *tally) warnings() []diag.Warning {
 	}
 	if len(gaps) > 0 {
 		warnings = append(warnings, diag.PartialRun.Warnf("%s", strings.Join(gaps, "; ")))
+	}
+	return warnings
+}
+
+// unreported warns of each budget that could never have stopped the run.
+func (t *tally) unreported() (warnings []diag.Warning) {
+	sums := t.report.Stats.Metrics
+	for _, name := range slices.Sorted(maps.Keys(t.budget)) {
+		if _, reported := sums[name]; !reported && t.report.Run.StatusCounts.Total() > 0 {
+			others := cut(strings.Join(slices.Sorted(maps.Keys(sums)), ", "), maxFindingBytes)
+			warnings = append(warnings, diag.BudgetUnreported.Warnf(
+				"no trial reported %q, so its budget limited nothing; the metrics reported: %s", name, cmp.Or(others, "none")))
+		}
 	}
 	return warnings
 }

@@ -13,6 +13,8 @@ type Soundness struct {
 	// Oracle and Noop are the two runs behind the answer.
 	Oracle Probe `json:"oracle"`
 	Noop   Probe `json:"noop"`
+	// NoSolution lists the cases that @oracle cannot pass, since they have neither solution nor solution_output.
+	NoSolution []string `json:"no_solution"`
 }
 
 // Probe is a suite's run with @oracle or @noop.
@@ -32,7 +34,26 @@ func (s Store) Check(ctx context.Context, req Request, fg Foreground) (Soundness
 		return Soundness{}, err
 	}
 	noop, err := s.probe(ctx, req, fg, spec.Noop, func(c artifacts.CaseResult) bool { return c.Passes == 0 })
-	return Soundness{Sound: err == nil && len(oracle.Unsound)+len(noop.Unsound) == 0, Oracle: oracle, Noop: noop}, err
+	if err != nil {
+		return Soundness{}, err
+	}
+	unsolved, err := req.unsolved()
+	return Soundness{Sound: len(oracle.Unsound)+len(noop.Unsound) == 0, Oracle: oracle, Noop: noop, NoSolution: unsolved}, err
+}
+
+func (req Request) unsolved() ([]string, error) {
+	suite, err := req.load()
+	if err != nil {
+		return nil, err
+	}
+	ids := []string{}
+	err = suite.Select(req.filter(), func(c *spec.Case) error {
+		if c.Solution == nil && c.SolutionOutput == nil {
+			ids = append(ids, c.ID)
+		}
+		return nil
+	})
+	return ids, err
 }
 
 func (s Store) probe(ctx context.Context, req Request, fg Foreground, runner string, sound func(artifacts.CaseResult) bool) (Probe, error) {

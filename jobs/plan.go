@@ -26,13 +26,13 @@ type Plan struct {
 
 // PlannedScorer is a scorer that applies to some of a plan's cases.
 type PlannedScorer struct {
-	Name     string   `json:"name"`
-	ID       string   `json:"id"`
-	Required bool     `json:"required"`
-	Cases    int      `json:"cases"`
-	Argv     []string `json:"argv,omitempty"`
-	Command  string   `json:"command,omitempty"`
-	Verdict  string   `json:"verdict,omitempty"`
+	Name      string   `json:"name"`
+	ID        string   `json:"id"`
+	Required  bool     `json:"required"`
+	CaseCount int      `json:"case_count"`
+	Argv      []string `json:"argv,omitempty"`
+	Command   string   `json:"command,omitempty"`
+	Verdict   string   `json:"verdict,omitempty"`
 }
 
 // Plan checks the request and tells what it would execute. It needs no consent, since it neither
@@ -50,7 +50,7 @@ func (req Request) Plan() (*Plan, error) {
 		p.Cases = append(p.Cases, c.ID)
 		for i, s := range suite.Scorers {
 			if s.Applies(c) {
-				p.Scorers[i].Cases++
+				p.Scorers[i].CaseCount++
 			}
 		}
 		return checkTrials(len(p.Cases), req.Parameters.Repeat)
@@ -59,8 +59,8 @@ func (req Request) Plan() (*Plan, error) {
 	if err := errors.Join(err, runnerErr); err != nil {
 		return nil, err
 	}
-	p.Runner, p.Warnings = runner, spec.Unresolved(runner)
-	p.Scorers = slices.DeleteFunc(p.Scorers, func(s PlannedScorer) bool { return s.Cases == 0 })
+	p.Runner, p.Warnings = runner, suite.Unresolved(runner)
+	p.Scorers = slices.DeleteFunc(p.Scorers, func(s PlannedScorer) bool { return s.CaseCount == 0 })
 	p.CaseCount, p.TrialCount = len(p.Cases), len(p.Cases)*req.Parameters.Repeat
 	p.Slots = min(cmp.Or(req.Parameters.Jobs, engine.DefaultSlots()), p.TrialCount)
 	return p, nil

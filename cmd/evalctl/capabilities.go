@@ -1,14 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"text/tabwriter"
-
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
@@ -53,28 +50,13 @@ func capabilitiesVerb() *verb {
 }
 
 func capabilities() (capabilitiesData, error) {
-	scorers, err := scorerNames()
 	verbs := describeVerbs()
 	return capabilitiesData{
 		Version: cmdline.Version, ContractVersion: envelope.ContractVersion, FormatVersion: artifacts.FormatVersion,
 		Features: []string{"budgets", "fleet", "hidden-tests", "redaction", "repeats", "resume", "retries", "scheduling", "spool"},
-		Verbs:    verbs, ExitStatuses: reference.ExitStatuses(), Codes: diag.Registry(), Scorers: scorers, Events: jobs.Events(),
+		Verbs:    verbs, ExitStatuses: reference.ExitStatuses(), Codes: diag.Registry(), Scorers: suite.ScorerNames(), Events: jobs.Events(),
 		Environment: environment(verbs), CommandEnvironment: commandEnvironment(),
-	}, err
-}
-
-// scorerNames reads the names that the schema of suite.json allows.
-func scorerNames() (names []string, err error) {
-	var s jsonschema.Schema
-	if err := json.Unmarshal(suite.Schema(), &s); err != nil {
-		return nil, err
-	}
-	for _, value := range s.Properties["scorers"].Items.Properties["name"].Enum {
-		if name, ok := value.(string); ok {
-			names = append(names, name)
-		}
-	}
-	return names, nil
+	}, nil
 }
 
 func environment(verbs []reference.Command) []reference.Variable {

@@ -47,6 +47,9 @@ func (o *checkOptions) run(c *call) error {
 		}
 	}
 	flag(s.Oracle, "the reference solution does not pass")
+	if len(s.NoSolution) > 0 {
+		c.failGate("there is no reference solution for %s: give each a solution or solution_output", someOf(s.NoSolution))
+	}
 	flag(s.Noop, "doing nothing passes")
 	return c.reply(s, func(w io.Writer) error {
 		fmt.Fprintf(w, "@oracle passed %d of %d, and should pass all (run %s).\n", s.Oracle.StatusCounts.Pass, s.Oracle.StatusCounts.Total(), s.Oracle.RunID)

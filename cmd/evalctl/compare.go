@@ -48,11 +48,14 @@ func compareVerb() *verb {
 }
 
 func (o *compareOptions) run(c *call) error {
-	base, err := reportOf(c, c.arg(0))
+	if err := o.out.settle(c); err != nil {
+		return err
+	}
+	base, err := o.reportOf(c, c.arg(0))
 	if err != nil {
 		return err
 	}
-	next, err := reportOf(c, c.arg(1))
+	next, err := o.reportOf(c, c.arg(1))
 	if err != nil {
 		return err
 	}
@@ -60,17 +63,13 @@ func (o *compareOptions) run(c *call) error {
 	if err != nil {
 		return err
 	}
-	data := compareData{
-		Comparison:                *comparison,
-		FailOnRegressionTriggered: o.failOnRegression && comparison.Verdict == artifacts.Regressed,
-		MaxRegressedTriggered:     o.maxRegressed >= 0 && len(comparison.Regressed) > o.maxRegressed,
+	if ids := comparison.Unmatched; len(ids) > 0 {
+		c.warn(diag.CasesUnmatched.Warnf("left out, since only one of the runs has them: %s", someOf(ids)))
 	}
-	if data.FailOnRegressionTriggered {
-		c.failGate("--fail-on-regression: the drop is more than noise")
+	if ids := comparison.Changed; len(ids) > 0 {
+		c.warn(diag.CasesChanged.Warnf("defined differently in the two runs, so the runner may not be the cause of a change: %s", someOf(ids)))
 	}
-	if data.MaxRegressedTriggered {
-		c.failGate("--max-regressed %d: %s regressed", o.maxRegressed, count(len(comparison.Regressed), "case"))
-	}
+	data := o.judge(c, comparison)
 	return o.out.reply(c, data, func(w io.Writer, style render.Style) error {
 		switch c.format {
 		case "markdown":
@@ -82,16 +81,39 @@ func (o *compareOptions) run(c *call) error {
 	})
 }
 
+// judge applies the gates.
+func (o *compareOptions) judge(c *call, comparison *artifacts.Comparison) compareData {
+	data := compareData{
+		Comparison:                *comparison,
+		FailOnRegressionTriggered: o.failOnRegression && comparison.Verdict == artifacts.Regressed,
+		MaxRegressedTriggered:     o.maxRegressed >= 0 && len(comparison.Regressed) > o.maxRegressed,
+	}
+	if data.FailOnRegressionTriggered {
+		c.failGate("--fail-on-regression: the drop is more than noise")
+	}
+	if data.MaxRegressedTriggered {
+		c.failGate("--max-regressed %d: %s regressed", o.maxRegressed, count(len(comparison.Regressed), "case"))
+	} else if o.failOnRegression && comparison.PValue == nil && *comparison.New.PassRate.Value < *comparison.Base.PassRate.Value {
+		// The comparison is still the answer, but a gate that could not judge must not pass.
+		c.answer.Fail(diag.CaseNotFound.Errorf("--fail-on-regression cannot test the drop in the pass rate: the runs share only one case or group").
+			Hintf("gate on the number of cases that got worse in its place, as with --max-regressed 0"))
+	}
+	return data
+}
+
 // reportOf reads the run that an id or a path names.
-func reportOf(c *call, ref string) (*artifacts.Report, error) {
+func (o *compareOptions) reportOf(c *call, ref string) (*artifacts.Report, error) {
 	run, err := c.store.Open(ref)
 	if _, statErr := os.Stat(ref); diag.Is(err, diag.RunNotFound) && (statErr == nil || !artifacts.IsPlain(ref)) {
 		run, err = jobs.Open(ref)
 	}
 	if err != nil {
+		return nil, notHere(ref, err)
+	}
+	if err := o.out.keepOutOf(run); err != nil {
 		return nil, err
 	}
-	report, err := run.Report()
+	report, err := wholeReport(run)
 	if err != nil {
 		return nil, err
 	}

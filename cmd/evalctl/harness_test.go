@@ -187,7 +187,7 @@ type answer struct {
 		Progress   struct{ Total, Done int }
 		Run        struct {
 			OK           bool
-			Retries      int
+			Retries      int    `json:"retried_attempts"`
 			StatusCounts counts `json:"status_counts"`
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -14,26 +16,67 @@ import (
 	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
 	"evalctl/cmd/internal/render"
+	"evalctl/jobs"
 )
 
 // output is where a verb with several formats sends its document.
 type output struct{ path string }
 
 func (o *output) flag() cli.Flag {
-	return cmdline.String(&o.path, "output", "write to `FILE` in place of stdout")
+	return cmdline.String(&o.path, "output", "write to `FILE`, by default in the format of its extension; with --json, stdout still gets an answer of its own")
 }
 
-// reply answers with data, or with the document that write makes in the format that was asked for.
-func (o *output) reply(c *call, data any, write func(io.Writer, render.Style) error) error {
-	c.answer.Data = data
-	ownFormat := c.format != "" && c.format != "json"
-	switch {
-	case o.path == "" && c.json && ownFormat:
+// settle decides where the document goes and sets c.format, before any work is done.
+func (o *output) settle(c *call) error {
+	if ext := filepath.Ext(o.path); c.format == "" {
+		c.format = map[string]string{".html": "html", ".md": "markdown", ".xml": "junit", ".csv": "csv", ".json": "json"}[strings.ToLower(ext)]
+		if c.format != "" && c.format != "json" && !slices.Contains(c.verb.formats, c.format) {
+			return diag.Usage.Errorf("%s has no format for a %s file", c.verb.path, ext).Hintf("name the file otherwise, or give --format")
+		}
+	}
+	if c.format == "" && c.json {
+		c.format = "json"
+	}
+	if stdout, err := os.Stdout.Stat(); o.path == "-" || err == nil && isFile(o.path, stdout) {
+		o.path, c.json = "", c.json || c.format == "json"
+	}
+	if o.path == "" && c.json && c.format != "json" {
 		return diag.Usage.Errorf("--json and --format %s both want stdout", c.format).Hintf("add --output FILE, or drop one of them")
-	case o.path == "":
+	}
+	return nil
+}
+
+// keepOutOf refuses a file among the run's own, which are evidence.
+func (o *output) keepOutOf(run *jobs.Run) error {
+	runDir, err := os.Stat(run.Dir)
+	if err != nil || o.path == "" {
+		return err
+	}
+	path, err := filepath.EvalSymlinks(absolute(o.path))
+	if err != nil {
+		path, _ = filepath.EvalSymlinks(filepath.Dir(absolute(o.path))) // writing tells of a missing directory
+	}
+	for ; path != filepath.Dir(path) && path != ""; path = filepath.Dir(path) {
+		if isFile(path, runDir) {
+			return diag.Usage.Errorf("--output %s is inside the directory of run %s, and could corrupt it", o.path, run.Info.RunID).
+				Hintf("write it somewhere else")
+		}
+	}
+	return nil
+}
+
+func isFile(path string, file os.FileInfo) bool {
+	info, err := os.Stat(path)
+	return err == nil && os.SameFile(info, file)
+}
+
+// reply answers with data, or with the document that write makes in the format that was settled.
+func (o *output) reply(c *call, data any, write func(io.Writer, render.Style) error) error {
+	if o.path == "" {
 		return c.reply(data, func(w io.Writer) error { return write(w, c.style(os.Stdout)) })
-	case c.json && !ownFormat:
-		return writeFile(o.path, c.answer.Write)
+	}
+	if c.answer.Data = data; c.format == "json" {
+		write = func(w io.Writer, _ render.Style) error { return c.answer.Write(w) }
 	}
 	if err := writeFile(o.path, func(w io.Writer) error { return write(w, render.Style{}) }); err != nil {
 		return err
@@ -44,7 +87,7 @@ func (o *output) reply(c *call, data any, write func(io.Writer, render.Style) er
 	return nil
 }
 
-// writeFile makes a file appear whole. What is not a plain file, such as /dev/stdout, is written
+// writeFile makes a file appear whole. What is not a plain file, such as a pipe, is written
 // in place.
 func writeFile(path string, write func(io.Writer) error) error {
 	tmp := atomicfile.TempName(filepath.Dir(path))

@@ -65,7 +65,7 @@ func printPlan(w io.Writer, p *jobs.Plan) {
 	line("")
 	line("Scorers:")
 	for _, s := range p.Scorers {
-		about := count(s.Cases, "case")
+		about := count(s.CaseCount, "case")
 		if !s.Required {
 			about += ", advisory"
 		}

@@ -74,7 +74,11 @@ func (o *deriveOptions) derive(c *call, from func(run *jobs.Run, suiteDir string
 		return c.runHere(o.apply(c, d.Request), o.workDir, o.gates)
 	}
 	// The earlier run stays the answer, so that a gate still judges something.
-	c.warn(diag.NothingToReplay.Warnf("run %s has nothing to execute again, so no new run was made", run.Info.RunID))
+	unused := ""
+	if id := o.apply(c, jobs.Request{}).RunID; id != "" {
+		unused = ", and --run-id " + id + " names none"
+	}
+	c.warn(diag.NothingToReplay.Warnf("run %s has nothing to execute again, so no new run was made%s", run.Info.RunID, unused))
 	report, err := run.Report()
 	return c.replyOutcome(jobs.Outcome{Run: run, Existing: true, Report: report}, err, o.gates)
 }

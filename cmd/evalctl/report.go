@@ -2,14 +2,17 @@ package main
 
 import (
 	"io"
+	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
 	"evalctl/cmd/internal/page"
 	"evalctl/cmd/internal/render"
+	"evalctl/jobs"
 )
 
 type reportOptions struct {
@@ -46,18 +49,24 @@ func reportVerb() *verb {
 }
 
 func (o *reportOptions) run(c *call) error {
-	load := (*artifacts.Run).Report
+	if err := o.out.settle(c); err != nil {
+		return err
+	}
+	load := wholeReport
 	if o.partial {
 		if err := c.refuse("cannot judge a --partial report", gateNames()...); err != nil {
 			return err
 		}
-		load = (*artifacts.Run).PartialReport
+		load = (*jobs.Run).PartialReport
 	}
 	run, err := o.ref.open(c, c.arg(0))
 	if err != nil {
+		return notHere(c.arg(0), err)
+	}
+	if err := o.out.keepOutOf(run); err != nil {
 		return err
 	}
-	report, err := load(run.Run)
+	report, err := load(run)
 	if err != nil {
 		return err
 	}
@@ -65,7 +74,7 @@ func (o *reportOptions) run(c *call) error {
 	if err := o.cut(c, report); err != nil {
 		return err
 	}
-	if c.format == "" || c.format == "text" || c.json {
+	if c.format == "" || c.format == "text" || c.format == "json" || c.json {
 		c.suggestShow(run, report)
 	}
 	return o.out.reply(c, reportData{*report, o.gates.check(c, report)}, func(w io.Writer, style render.Style) error {
@@ -83,12 +92,48 @@ func (o *reportOptions) run(c *call) error {
 	})
 }
 
+// wholeReport is the report of a complete run. Of any other it says where the run stands.
+func wholeReport(run *jobs.Run) (*artifacts.Report, error) {
+	report, err := run.Report()
+	if diag.Is(err, diag.RunInFlight) {
+		err = unfinished(run, "there is no report yet")
+	}
+	return report, err
+}
+
+// unfinished says what an incomplete run lacks, where it stands, and what would complete it.
+func unfinished(run *jobs.Run, lack string) error {
+	status, err := run.Status()
+	if err != nil {
+		return err
+	}
+	next := "continue it with: evalctl run --resume"
+	switch {
+	case status.State == jobs.Dead:
+		next = "see why with: evalctl status"
+	case status.Err() == nil || usesFleet():
+		next = "wait for it with: evalctl wait"
+	}
+	return diag.RunInFlight.Errorf("%s: run %s is %s, with %d of %s finished", lack, status.RunID, status.State, status.Progress.Done, count(status.Progress.Total, "trial")).
+		Hintf("%s %s; or see its finished trials with: evalctl report %[2]s --partial", next, status.RunID)
+}
+
+// notHere adds to a failure to open run id that the fleet may have it.
+func notHere(id string, err error) error {
+	if diag.Is(err, diag.RunNotFound) && usesFleet() && artifacts.IsPlain(id) && id != "latest" {
+		return diag.First(err).Hintf("if it is a run of the fleet, fetch it with: evalctl wait %s", id)
+	}
+	return err
+}
+
+func usesFleet() bool { return os.Getenv("EVALCTL_FLEET") != "" }
+
 // cut keeps one page of the cases, and their failures. The figures still cover the whole run.
 func (o *reportOptions) cut(c *call, report *artifacts.Report) (err error) {
 	if o.page == (pager{}) {
 		return nil
 	}
-	if !c.json || c.format != "" && c.format != "json" {
+	if c.format != "json" {
 		return c.refuse("applies to JSON only", "limit", "cursor")
 	}
 	report.Cases, err = paginate(c, o.page, report.Cases, func(r artifacts.CaseResult) string { return r.ID })

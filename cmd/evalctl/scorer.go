@@ -55,11 +55,14 @@ func (o *scorerOptions) add(c *call) error {
 	if s.Name == "" || s.Required && o.advisory {
 		return diag.Usage.Errorf("give --name, and at most one of --required and --advisory").Hintf("see: evalctl scorer add --help")
 	}
+	if s.Name == "command" && (s.ID == "" || o.command.Argv == nil && o.command.Command.Command == "") {
+		return diag.Usage.Errorf("a command scorer needs --id, and --argv or --command").Hintf("for instance: --id tests --argv 'sh test.sh'")
+	}
 	dir, err := suite.Find(c.arg(0))
 	if err = cmp.Or(o.command.check(), err); err != nil {
 		return err
 	}
-	s.Command, s.Required = o.command.Command, !o.advisory
+	s.Command, s.Required = o.command.Command, s.Required || !o.advisory && !slices.Contains(c.given, "required")
 	created, err := suite.AddScorer(dir, s)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -55,12 +56,9 @@ func (o *showOptions) run(c *call) error {
 	}
 	run, err := o.ref.open(c, id)
 	if err != nil {
-		return err
+		return notHere(id, err)
 	}
 	t, err := o.trial(run, caseID)
-	if err == nil {
-		err = t.Verify()
-	}
 	if err != nil {
 		return err
 	}
@@ -68,6 +66,7 @@ func (o *showOptions) run(c *call) error {
 	if data.Detail, err = render.Describe(t); err != nil {
 		return err
 	}
+	data.Dir = absolute(data.Dir)
 	if o.checkout != "" {
 		return o.rebuild(c, run, t.ID(), data)
 	}
@@ -100,7 +99,7 @@ func (o *showOptions) trial(run *jobs.Run, caseID string) (*artifacts.Trial, err
 	if run.Completed() {
 		return nil, diag.RunCorrupt.Errorf("the trial of case %q is missing from %s", caseID, run.Dir).Hintf("restore the run directory from a good copy")
 	}
-	return nil, diag.RunInFlight.Errorf("that trial of case %q has not finished", caseID).Hintf("wait with: evalctl wait %s", run.Info.RunID)
+	return nil, unfinished(run, fmt.Sprintf("that trial of case %q has not finished", caseID))
 }
 
 func checkCase(run *jobs.Run, id string) error {
@@ -112,7 +111,7 @@ func checkCase(run *jobs.Run, id string) error {
 	if err != nil || slices.Contains(ids, id) {
 		return err
 	}
-	e := diag.CaseInvalid.Errorf("run %s has no case %q", run.Info.RunID, id)
+	e := diag.CaseNotFound.Errorf("run %s has no case %q", run.Info.RunID, id)
 	if id == "" {
 		e = diag.Usage.Errorf("CASE is missing")
 	}

@@ -36,6 +36,7 @@ func validate(c *call) error {
 	data := validateData{Suites: []suite.Summary{}}
 	for _, dir := range dirs {
 		summary, problems := suite.Validate(dir)
+		summary.Dir = absolute(dir)
 		c.warn(summary.Warnings...)
 		if err = errors.Join(err, problems); problems == nil {
 			data.Suites, data.CaseCount = append(data.Suites, summary), data.CaseCount+summary.CaseCount

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -9,12 +10,16 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/figure"
 )
 
-// splitWords reads a command as a shell would, expanding nothing.
-func splitWords(line string) ([]string, error) {
-	words, err := shell.Split(line)
-	if err != nil {
+// splitWords reads a command as a shell would, expanding nothing, or else as a JSON list of strings.
+func splitWords(line string) (words []string, err error) {
+	if strings.HasPrefix(strings.TrimSpace(line), `["`) || json.Unmarshal([]byte(line), new([]string)) == nil {
+		if err := json.Unmarshal([]byte(line), &words); err != nil {
+			return nil, fmt.Errorf("it is not a JSON list of strings (%w)", err)
+		}
+	} else if words, err = shell.Split(line); err != nil {
 		return nil, fmt.Errorf("it is not one command with its arguments (%w); for pipes or redirections, write sh -c '...'", err)
 	}
 	if len(words) == 0 {
@@ -38,12 +43,7 @@ func joinWords(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func count(n int, noun string) string { return figure.Plural(n, noun) }
 
 // someOf lists the first few of ids.
 func someOf(ids []string) string {

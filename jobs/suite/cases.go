@@ -82,7 +82,7 @@ type appender struct {
 }
 
 type knownCase struct {
-	fingerprint string
+	id, fingerprint string
 	// line is where the source last gave it, or 0.
 	line int
 }
@@ -96,7 +96,7 @@ func (a *appender) keepOld(old io.Reader) error {
 	for record := range a.checker.Records() {
 		// The faults of the cases that are there are for validate to tell.
 		c := spec.Parse(a.suite.CasesPath(), record, &spec.Problems{})
-		a.known[c.Key()] = knownCase{fingerprint: c.Fingerprint()[:32]}
+		a.known[c.Key()] = knownCase{id: c.ID, fingerprint: c.Fingerprint()[:32]}
 		if isList {
 			a.write(record.JSON)
 		}
@@ -164,10 +164,14 @@ func (a *appender) add(c *spec.Case, record textfile.Record) {
 		a.checker.Add(diag.CaseInvalid.Errorf("id %q is taken by the case on line %d", c.ID, known.line).At(a.source, record.Line).
 			Hintf("give each case its own id; letter case alone is no difference"))
 		return
+	case known.id != c.ID:
+		a.checker.Add(diag.RunConflict.Errorf("id %q differs from that of case %q only in letter case", c.ID, known.id).At(a.source, record.Line).
+			Hintf("choose another id"))
+		return
 	default:
 		a.checker.Add(diag.RunConflict.Errorf("case %q exists with other content", c.ID).At(a.source, record.Line).
 			Hintf("edit %s, or choose another id", a.suite.CasesPath()))
 		return
 	}
-	a.known[c.Key()], a.added.LastID = knownCase{fingerprint, record.Line}, c.ID
+	a.known[c.Key()], a.added.LastID = knownCase{c.ID, fingerprint, record.Line}, c.ID
 }

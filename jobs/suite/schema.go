@@ -16,3 +16,6 @@ func document(title string, s *jsonschema.Schema) *jsonschema.Schema {
 	s.Schema, s.Title = "https://json-schema.org/draft/2020-12/schema", "evalctl: "+title
 	return s
 }
+
+// ScorerNames lists the names that an entry of scorers may have.
+func ScorerNames() []string { return spec.ScorerNames() }

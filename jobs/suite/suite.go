@@ -79,7 +79,7 @@ func Validate(dir string) (Summary, error) {
 	for _, name := range names {
 		runner, runnerErr := s.Runner(artifacts.Parameters{Runner: name})
 		err = errors.Join(err, runnerErr)
-		summary.Warnings = append(summary.Warnings, spec.Unresolved(runner)...)
+		summary.Warnings = append(summary.Warnings, s.Unresolved(runner)...)
 	}
 	summary.Warnings = slices.Compact(summary.Warnings)
 	return summary, err

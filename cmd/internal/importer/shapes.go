@@ -87,6 +87,10 @@ func (s shape) readList(key string, v value) (value, error) {
 		return value{}, nil
 	case looksLikeStrings(trimmed):
 		return parseCell(key, trimmed)
+	case key == "expect.text_not_contains" && strings.Contains(trimmed, ", "):
+		// Elsewhere a list taken for one text fails the case, and is noticed. Here it would pass.
+		return v, fault(fmt.Sprintf("%s is %.40q, which could be one text or several", key, v.text),
+			`write a JSON array: ["a", "b"] for two texts, or ["a, b"] for one`)
 	case s == list:
 		return value{kind: array, members: []member{{value: v}}}, nil
 	}

@@ -7,34 +7,39 @@ import (
 	"strings"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/figure"
 )
 
 // Comparison writes the verdict, both runs' figures, and the cases that moved.
 func (s Style) Comparison(w io.Writer, c *artifacts.Comparison) error {
 	p := &page{Style: s}
-	color := map[string]ink{artifacts.Regressed: red, artifacts.Improved: green}[c.Verdict]
-	p.linef("%s against %s: %s", p.in(bold, Clean(c.New.RunID)), p.in(bold, Clean(c.Base.RunID)), p.in(color, c.Verdict))
+	color := map[artifacts.Conclusion]ink{artifacts.Regressed: red, artifacts.Improved: green}[c.Verdict]
+	p.linef("%s against %s: %s", p.in(bold, Clean(c.New.RunID)), p.in(bold, Clean(c.Base.RunID)), p.in(color, string(c.Verdict)))
 	// The sentence is long, and its evidence comes last, in brackets.
 	p.linef("%s\n", strings.Replace(c.Sentence, " (", "\n(", 1))
 	p.table([]string{"run", "runner", "pass rate", "95% interval", "passed", "failed", "errored"},
 		[][]string{sideRow("base ", c.Base), sideRow("new  ", c.New)})
-	p.notef("Pass rates are over %s; errors count as not passed. Test: %s.", plural(c.Paired, "paired case"), c.Test)
+	p.notef("Pass rates and counts are over %s; errors count as not passed. Test: %s.", figure.Plural(c.PairedCount, "paired case"), c.Test)
 
 	p.list("Regressed", red, c.Regressed)
 	p.list("Fixed", green, c.Fixed)
 	p.list("Definition changed", plain, c.Changed)
 	p.list("In one run only", plain, c.Unmatched)
 
-	rows := [][]string{shiftRow("time", c.Duration, elapsed[float64])}
+	rows := [][]string{shiftRow("time", c.Duration, figure.Elapsed[float64])}
 	for _, metric := range slices.Sorted(maps.Keys(c.Metrics)) {
-		rows = append(rows, shiftRow(name(metric), c.Metrics[metric], quantity))
+		rows = append(rows, shiftRow(name(metric), c.Metrics[metric], figure.Quantity))
 	}
-	p.headingf("Per trial")
+	p.headingf("Per trial, over the whole runs")
 	p.table([]string{"", "base", "new", "change"}, rows)
 	return p.writeTo(w)
 }
 
 func sideRow(role string, s artifacts.Side) []string {
-	return append([]string{role + name(s.RunID), shorten(Clean(s.Runner), maxName/2), rate(s.PassRate), interval(s.PassRate)},
-		countCells(s.StatusCounts)...)
+	return append([]string{role + name(s.RunID), shorten(Clean(s.Runner), maxName/2), figure.Rate(s.PassRate.Value), figure.Interval(s.PassRate.Low, s.PassRate.High)},
+		figure.Counts(s.StatusCounts.Pass, s.StatusCounts.Fail, s.StatusCounts.Error)...)
+}
+
+func shiftRow(title string, s artifacts.Shift, format func(float64) string) []string {
+	return append([]string{title}, figure.Shift(s.Base, s.New, format)...)
 }

@@ -29,7 +29,7 @@ type Detail struct {
 	Output      Excerpt `json:"output"` // its start
 	// Logs are the ends of the runner's logs and the failed scorers', leaving out empty ones.
 	Logs []Excerpt `json:"logs"`
-	Dir  string    `json:"dir"` // where the whole files are
+	Dir  string    `json:"trial_dir"` // where the whole files are
 }
 
 // Excerpt is one end of a file in a trial's directory. A file that is absent reads as empty.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/figure"
 )
 
 // The most lines that each part of a [Detail] takes, so that the whole is about one screen.
@@ -36,7 +37,7 @@ func (s Style) Detail(w io.Writer, d Detail) error {
 		p.linef("  %s %s", p.in(yellow, Clean(string(warning.Code))), shorten(Clean(warning.Message), maxLine))
 	}
 	p.changes(d)
-	p.start("Diff", d.Diff, diffLines, diffInk)
+	p.start("Diff", withoutHashes(d.Diff), diffLines, diffInk)
 	p.start("Output", d.Output, textLines, func(string) ink { return plain })
 	for _, log := range d.Logs {
 		if !repeatsItself(d, log) {
@@ -59,9 +60,9 @@ func ending(e artifacts.Execution) string {
 	case e.ExitCode != nil:
 		how = fmt.Sprintf("exited %d", *e.ExitCode)
 	}
-	facts := []string{fmt.Sprintf("The runner %s after %s", how, elapsed(e.DurationMS))}
+	facts := []string{fmt.Sprintf("The runner %s after %s", how, figure.Elapsed(e.DurationMS))}
 	for _, metric := range slices.Sorted(maps.Keys(e.Metrics)) {
-		facts = append(facts, name(metric)+" "+quantity(e.Metrics[metric]))
+		facts = append(facts, name(metric)+" "+figure.Quantity(e.Metrics[metric]))
 	}
 	return strings.Join(facts, "; ")
 }
@@ -77,9 +78,9 @@ func (p *page) scores(scores []artifacts.Score) {
 		} else if !s.OK {
 			status = artifacts.Fail
 		}
-		line := Clean(scorerName(s.ID, s.Required))
+		line := Clean(artifacts.ScorerTitle(s.ID, s.Required))
 		if s.Score != 0 && s.Score != 1 {
-			line += ", score " + quantity(s.Score)
+			line += ", score " + figure.Quantity(s.Score)
 		}
 		if s.Label != "" && s.Label != string(status) {
 			line += ", " + name(s.Label)
@@ -111,6 +112,13 @@ func (p *page) changes(d Detail) {
 	if total > len(shown) {
 		p.notef("… and %d more", total-len(shown))
 	}
+}
+
+// withoutHashes drops a diff's index lines, which only git reads.
+func withoutHashes(diff Excerpt) Excerpt {
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(diff.Text)), func(line string) bool { return strings.HasPrefix(line, "index ") })
+	diff.Text = strings.Join(lines, "")
+	return diff
 }
 
 func diffInk(line string) ink {

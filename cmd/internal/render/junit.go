@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/artifacts/figure"
 )
 
 // maxProblem is the most characters of findings in one testcase; CI servers refuse huge files.
@@ -41,6 +43,7 @@ type junitProperty struct {
 }
 
 // JUnit streams the finished trials of rep, a report of run, as JUnit XML: a testcase for each.
+// One more, an error, stands for all unfinished trials, so that part of a run never looks green.
 func JUnit(w io.Writer, run *artifacts.Run, rep *artifacts.Report) error {
 	if _, err := io.WriteString(w, xml.Header); err != nil {
 		return err
@@ -77,6 +80,9 @@ func seconds(ms int64) string { return fmt.Sprintf("%.3f", float64(ms)/1000) }
 
 func junitTotals(element string, rep *artifacts.Report) xml.StartElement {
 	counts := rep.Run.StatusCounts
+	if unfinished(rep) > 0 {
+		counts.Error++
+	}
 	return xml.StartElement{Name: xml.Name{Local: element}, Attr: []xml.Attr{
 		attr("name", Clean(rep.Suite)),
 		attr("tests", strconv.Itoa(counts.Total())),
@@ -115,8 +121,15 @@ func junitBody(enc *xml.Encoder, run *artifacts.Run, rep *artifacts.Report) erro
 			}
 		}
 	}
+	if n := unfinished(rep); n > 0 {
+		return enc.Encode(junitCase{Class: Clean(rep.Suite), Name: "unfinished trials", Time: seconds(0), Error: &junitProblem{
+			Message: fmt.Sprintf("%d of %s did not finish", n, figure.Plural(rep.Run.TrialCount, "trial")), Type: string(diag.PartialRun),
+		}})
+	}
 	return nil
 }
+
+func unfinished(rep *artifacts.Report) int { return rep.Run.TrialCount - rep.Run.StatusCounts.Total() }
 
 func (c *junitCase) explain(v artifacts.Verdict) {
 	all := reasons(v.ErrorCode, v.Error, v.Scores)

@@ -18,30 +18,13 @@ func newReason(source, text string) reason {
 	return reason{Clean(source), cleanLines(cmp.Or(strings.TrimSpace(text), "did not pass"))}
 }
 
-// reasons lists a trial's error, then the findings of its failed scores, advisory ones last.
+// reasons is [artifacts.Reasons], fit to print.
 func reasons(code diag.Code, message string, scores []artifacts.Score) []reason {
-	var deciding, advisory []reason
-	if code != "" {
-		deciding = append(deciding, newReason(string(code)+":", message))
+	var all []reason
+	for _, r := range artifacts.Reasons(code, message, scores) {
+		all = append(all, newReason(r.Source+":", r.Text))
 	}
-	for _, s := range scores {
-		switch {
-		case s.OK:
-		case s.Required:
-			deciding = append(deciding, scoreReasons(s)...)
-		default:
-			advisory = append(advisory, scoreReasons(s)...)
-		}
-	}
-	return append(deciding, advisory...)
-}
-
-func scoreReasons(s artifacts.Score) []reason {
-	source := scorerName(s.ID, s.Required) + ":"
-	if len(s.Findings) == 0 {
-		return []reason{newReason(source, s.Label)}
-	}
-	return findings(source, s.Findings)
+	return all
 }
 
 func findings(source string, all []artifacts.Finding) []reason {
@@ -52,19 +35,16 @@ func findings(source string, all []artifacts.Finding) []reason {
 	return found
 }
 
-func scorerName(id string, required bool) string {
-	if required {
-		return id
-	}
-	return id + " (advisory)"
-}
-
 // gist puts the first reason on one line. A long one is usually a log, whose news is at its end.
 func gist(all []reason) string {
 	if len(all) == 0 {
 		return ""
 	}
 	r := all[0]
+	if r.source == string(diag.ScorerFailed)+":" && len(all) > 1 {
+		// The error only names the scorer that broke; its finding says how.
+		r = reason{r.source + " " + all[1].source, all[1].lines}
+	}
 	text := r.source + " " + r.lines[0]
 	if n := len(r.lines); n > 1 {
 		text += " … " + strings.TrimSpace(r.lines[n-1])

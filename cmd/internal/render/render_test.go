@@ -86,22 +86,6 @@ func TestFormats(t *testing.T) {
 	}
 }
 
-func TestFiguresReadAsInMarkdown(t *testing.T) {
-	_, rep := night(t)
-	rep.Stats.PassAtK[2], rep.Stats.PassHatK[2] = 0.9999, 0.0001
-	figures := regexp.MustCompile(`[<>]?[0-9][0-9.m]*(%|m?s\b)|[0-9]+ (passed|failed|errored)|0\.[0-9]+|[0-9]{5,} `)
-	text := figures.FindAllString(format(func(w io.Writer) error { return render.Style{}.Report(w, rep) }).text(t), -1)
-	markdown := figures.FindAllString(format(rep.WriteMarkdown).text(t), -1)
-	for _, figure := range text {
-		if !slices.Contains(markdown, figure) {
-			t.Errorf("%q is not among %q", figure, markdown)
-		}
-	}
-	if !slices.Contains(text, ">99.9%") || !slices.Contains(text, "<0.1%") {
-		t.Errorf("nearly all or none was rounded away: %q", text)
-	}
-}
-
 func TestClean(t *testing.T) {
 	for text, want := range map[string]string{
 		"\x1b[2J\x00\x7f\u009b":  `\x1b[2J\x00\x7f\u009b`,
@@ -191,10 +175,11 @@ func TestDescribe(t *testing.T) {
 func TestRunWithNothingFinished(t *testing.T) {
 	run, rep := stored(t, "r", 1, katas())
 	for want, f := range map[string]format{
-		"Pass rate unavailable":  func(w io.Writer) error { return render.Style{}.Summary(w, rep) },
-		"0 of 3 trials finished": func(w io.Writer) error { return render.Style{}.Report(w, rep) },
-		`tests="0"`:              func(w io.Writer) error { return render.JUnit(w, run, rep) },
-		"group,finding\n":        func(w io.Writer) error { return render.CSV(w, run, rep) },
+		"Pass rate unavailable":                         func(w io.Writer) error { return render.Style{}.Summary(w, rep) },
+		"0 of 3 trials finished":                        func(w io.Writer) error { return render.Style{}.Report(w, rep) },
+		`tests="1" failures="0" errors="1"`:             func(w io.Writer) error { return render.JUnit(w, run, rep) },
+		`<error message="3 of 3 trials did not finish"`: func(w io.Writer) error { return render.JUnit(w, run, rep) },
+		"group,finding\n":                               func(w io.Writer) error { return render.CSV(w, run, rep) },
 	} {
 		if got := f.text(t); !strings.Contains(got, want) {
 			t.Errorf("%q is missing from:\n%s", want, got)

@@ -12,6 +12,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/figure"
 )
 
 // Summary writes the few lines that end a run: the pass rate, the counts and the first failures.
@@ -21,19 +22,20 @@ func (s Style) Summary(w io.Writer, rep *artifacts.Report) error {
 	p.headline(rep)
 	if ks := slices.Sorted(maps.Keys(rep.Stats.PassAtK)); len(ks) > 1 {
 		k := ks[len(ks)-1]
-		p.linef("pass@%d %s, pass^%d %s; %s", k, percent(rep.Stats.PassAtK[k]), k, percent(rep.Stats.PassHatK[k]),
-			plural(len(rep.Stats.Flaky), "flaky case"))
+		p.linef("pass@%d %s, pass^%d %s; %s", k, figure.Percent(rep.Stats.PassAtK[k]), k, figure.Percent(rep.Stats.PassHatK[k]),
+			figure.Plural(len(rep.Stats.Flaky), "flaky case"))
 	}
-	failed := byCase(rep, artifacts.Fail, artifacts.Error)
+	failed := rep.FailedCases(artifacts.Fail, artifacts.Error)
 	shown, width := failed[:min(len(failed), most)], 0
 	for _, f := range shown {
-		width = max(width, runewidth.StringWidth(f.title))
+		width = max(width, runewidth.StringWidth(trialTitle(rep, f.ID, f.Repeat)))
 	}
 	for _, f := range shown {
-		p.linef("  %s %s  %s", p.status(f.Status), runewidth.FillRight(f.title, min(width, maxName)), gist(f.reasons()))
+		title := runewidth.FillRight(trialTitle(rep, f.ID, f.Repeat), min(width, maxName))
+		p.linef("  %s %s  %s", p.status(f.Status), title, gist(reasons(f.ErrorCode, f.Error, f.Scores)))
 	}
 	if len(failed) > most {
-		p.notef("… and %s", plural(len(failed)-most, "more case"))
+		p.notef("… and %s", figure.Plural(len(failed)-most, "more case"))
 	}
 	return p.writeTo(w)
 }
@@ -47,8 +49,8 @@ func (s Style) Report(w io.Writer, rep *artifacts.Report) error {
 	p.tags(rep.Stats.ByTag)
 	p.scorers(rep.Stats.ByScorer)
 	p.costs(rep)
-	p.failures("Errors", rep.Run.StatusCounts.Error, byCase(rep, artifacts.Error))
-	p.failures("Failures", rep.Run.StatusCounts.Fail, byCase(rep, artifacts.Fail))
+	p.failures(rep, artifacts.Error, "Errors", rep.Run.StatusCounts.Error)
+	p.failures(rep, artifacts.Fail, "Failures", rep.Run.StatusCounts.Fail)
 	return p.writeTo(w)
 }
 
@@ -78,13 +80,14 @@ func (p *page) headline(rep *artifacts.Report) {
 	}
 	retried := ""
 	if rep.Run.Retries > 0 {
-		retried = ", " + plural(rep.Run.Retries, "attempt") + " retried"
+		retried = ", " + figure.Plural(rep.Run.Retries, "attempt") + " retried"
 	}
-	p.linef("%s (95%% interval %s)", p.in(bold, "Pass rate "+rate(rep.Stats.PassRate)), interval(rep.Stats.PassRate))
+	rate := rep.Stats.PassRate
+	p.linef("%s (95%% interval %s)", p.in(bold, "Pass rate "+figure.Rate(rate.Value)), figure.Interval(rate.Low, rate.High))
 	p.linef("%s, %s, %s: %s of %s%s", count(artifacts.Pass, counts.Pass, "passed"), count(artifacts.Fail, counts.Fail, "failed"),
-		count(artifacts.Error, counts.Error, "errored"), plural(counts.Total(), "trial"), plural(len(rep.Cases), "case"), retried)
+		count(artifacts.Error, counts.Error, "errored"), figure.Plural(counts.Total(), "trial"), figure.Plural(len(rep.Cases), "case"), retried)
 	if rep.Partial {
-		p.linef("%s %d of %s finished", p.in(yellow, "The run is not complete:"), counts.Total(), plural(rep.Run.TrialCount, "trial"))
+		p.linef("%s %d of %s finished", p.in(yellow, "The run is not complete:"), counts.Total(), figure.Plural(rep.Run.TrialCount, "trial"))
 	}
 }
 
@@ -92,7 +95,7 @@ func (p *page) repeats(s artifacts.Stats) {
 	if len(s.PassAtK) > 1 {
 		var rows [][]string
 		for _, k := range slices.Sorted(maps.Keys(s.PassAtK)) {
-			rows = append(rows, []string{strconv.Itoa(k), percent(s.PassAtK[k]), percent(s.PassHatK[k])})
+			rows = append(rows, []string{strconv.Itoa(k), figure.Percent(s.PassAtK[k]), figure.Percent(s.PassHatK[k])})
 		}
 		p.headingf("Repeats")
 		p.table([]string{"k", "pass@k (any of k)", "pass^k (all of k)"}, rows)
@@ -120,14 +123,16 @@ func keyed[V any](p *page, title string, header []string, entries map[string]V, 
 func (p *page) tags(tags map[string]artifacts.TagStats) {
 	header := []string{"tag", "cases", "pass rate", "95% interval", "passed", "failed", "errored"}
 	keyed(p, "By tag", header, tags, func(tag string, by artifacts.TagStats) []string {
-		return append([]string{tag, strconv.Itoa(by.Cases), rate(by.PassRate), interval(by.PassRate)}, countCells(by.StatusCounts)...)
+		return append([]string{tag, strconv.Itoa(by.CaseCount), figure.Rate(by.PassRate.Value), figure.Interval(by.PassRate.Low, by.PassRate.High)},
+			figure.Counts(by.StatusCounts.Pass, by.StatusCounts.Fail, by.StatusCounts.Error)...)
 	})
 }
 
 func (p *page) scorers(scorers map[string]artifacts.ScorerStats) {
 	header := []string{"scorer", "mean score", "passed", "failed", "errored"}
 	keyed(p, "By scorer", header, scorers, func(id string, by artifacts.ScorerStats) []string {
-		return append([]string{scorerName(id, by.Required), fmt.Sprintf("%.2f", by.MeanScore)}, countCells(by.StatusCounts)...)
+		return append([]string{artifacts.ScorerTitle(id, by.Required), fmt.Sprintf("%.2f", by.MeanScore)},
+			figure.Counts(by.StatusCounts.Pass, by.StatusCounts.Fail, by.StatusCounts.Error)...)
 	})
 }
 
@@ -138,53 +143,31 @@ func (p *page) costs(rep *artifacts.Report) {
 	}
 	t := rep.Stats.Duration
 	p.headingf("Time")
-	p.linef("  Median %s, p90 %s, p99 %s, longest %s; %s in all", elapsed(t.P50), elapsed(t.P90), elapsed(t.P99), elapsed(t.Max), elapsed(t.Total))
+	p.linef("  Median %s, p90 %s, p99 %s, longest %s; %s in all",
+		figure.Elapsed(t.P50), figure.Elapsed(t.P90), figure.Elapsed(t.P99), figure.Elapsed(t.Max), figure.Elapsed(t.Total))
 	keyed(p, "Metrics", []string{"metric", "total", "per trial"}, rep.Stats.Metrics, func(metric string, sum float64) []string {
-		return []string{metric, quantity(sum), quantity(sum / trials)}
+		return []string{metric, figure.Quantity(sum), figure.Quantity(sum / trials)}
 	})
 }
 
-func (p *page) failures(title string, trials int, failed []failedCase) {
+func (p *page) failures(rep *artifacts.Report, status artifacts.Status, title string, trials int) {
 	const most, height = 50, 6
+	failed := rep.FailedCases(status)
 	if len(failed) == 0 {
 		return
 	}
 	p.headingf("%s (%d)", title, trials)
 	for _, f := range failed[:min(len(failed), most)] {
 		more := ""
-		if f.others > 0 {
-			more = p.in(dim, fmt.Sprintf(" (and %d more)", f.others))
+		if f.Others > 0 {
+			more = p.in(dim, fmt.Sprintf(" (and %d more)", f.Others))
 		}
-		p.linef("  %s%s", p.Paint(f.Status, f.title), more)
-		p.reasons(f.reasons(), height)
+		p.linef("  %s%s", p.Paint(f.Status, trialTitle(rep, f.ID, f.Repeat)), more)
+		p.reasons(reasons(f.ErrorCode, f.Error, f.Scores), height)
 	}
 	if len(failed) > most {
-		p.notef("… and %s; --format csv lists all", plural(len(failed)-most, "more case"))
+		p.notef("… and %s; --format csv lists all", figure.Plural(len(failed)-most, "more case"))
 	}
-}
-
-// failedCase is a case's first failure, which stands for its others so that they crowd out no case.
-type failedCase struct {
-	*artifacts.Failure
-	title  string
-	others int
-}
-
-func (f failedCase) reasons() []reason { return reasons(f.ErrorCode, f.Error, f.Scores) }
-
-func byCase(rep *artifacts.Report, statuses ...artifacts.Status) []failedCase {
-	var failed []failedCase
-	for i := range rep.Failures {
-		f := &rep.Failures[i]
-		switch n := len(failed); {
-		case !slices.Contains(statuses, f.Status):
-		case n > 0 && failed[n-1].ID == f.ID:
-			failed[n-1].others++
-		default:
-			failed = append(failed, failedCase{Failure: f, title: trialTitle(rep, f.ID, f.Repeat)})
-		}
-	}
-	return failed
 }
 
 // trialTitle names a trial, by its repeat too if the run has several.

@@ -1,9 +1,11 @@
 package spec
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -38,11 +40,12 @@ func parseExpect(o object) Expect {
 	e := Expect{fields: o.fields}
 	known := names(expectKeys())
 	for _, key := range o.keys() {
-		switch meant := o.nearMiss(key, known); {
-		case slices.Contains(known, key):
-		case meant != "":
+		if slices.Contains(known, key) {
+			continue
+		}
+		if meant := cmp.Or(o.nearMiss(key, known), reworded(key)); meant != "" {
 			o.fail(key, "is not a known key").Among(meant, known)
-		default:
+		} else {
 			e.others = append(e.others, key)
 		}
 	}
@@ -66,6 +69,29 @@ func parseExpect(o object) Expect {
 		e.Schema = parseSchema(o)
 	}
 	return e
+}
+
+// reworded returns the key of expect that key says in other words: by its scorer's name, or with
+// its words in another order or number.
+func reworded(key string) string {
+	said := wordsOf(key)
+	for _, b := range builtIns() {
+		for _, known := range b.keys {
+			if slices.Equal(said, wordsOf(known)) || slices.Equal(said, wordsOf(b.name)) {
+				return known
+			}
+		}
+	}
+	return ""
+}
+
+func wordsOf(name string) []string {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' || r == ' ' })
+	for i, word := range words {
+		words[i] = strings.TrimSuffix(word, "s")
+	}
+	slices.Sort(words)
+	return words
 }
 
 // demands reads a list of things to check. An empty list checks nothing, so it counts as absent.

@@ -1,7 +1,9 @@
 package spec
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
@@ -26,13 +28,18 @@ func (s *Suite) Select(f Filter, visit func(*Case) error) error {
 			globs[pattern] = g
 		}
 	}
-	picked := 0
+	picked, seenTags := 0, map[string]bool{}
 	err := s.Check(func(c *Case) error {
 		byID := ids.match(func(pattern string) bool {
 			g, isGlob := globs[pattern]
 			return pattern == c.ID || isGlob && g.Match(c.ID)
 		})
 		byTag := tags.match(func(tag string) bool { return slices.Contains(c.Tags, tag) })
+		for _, tag := range c.Tags {
+			if len(seenTags) < maxTagsListed {
+				seenTags[tag] = true
+			}
+		}
 		if !byID || !byTag || f.Only != nil && !f.Only[c.ID] || f.First > 0 && picked == f.First {
 			return nil
 		}
@@ -45,14 +52,27 @@ func (s *Suite) Select(f Filter, visit func(*Case) error) error {
 	case len(ids.unused) > 0:
 		return s.noneSelected("--case " + ids.unused[0])
 	case len(tags.unused) > 0:
-		return s.noneSelected("--tag " + tags.unused[0])
+		return s.noneSelected("--tag "+tags.unused[0]).Hintf("%s", tagsHint(seenTags))
 	case picked == 0:
 		return s.noneSelected("the selection")
 	}
 	return nil
 }
 
-func (s *Suite) noneSelected(what string) error {
+const maxTagsListed = 50
+
+func tagsHint(tags map[string]bool) string {
+	list := strings.Join(slices.Sorted(maps.Keys(tags)), ", ")
+	switch len(tags) {
+	case 0:
+		return "its cases have no tags"
+	case maxTagsListed:
+		return "its first tags are " + list
+	}
+	return "its tags are " + list
+}
+
+func (s *Suite) noneSelected(what string) *diag.Error {
 	return diag.CaseInvalid.Errorf("%s picks no case of suite %s", what, s.Name).Hintf("list its cases with: evalctl plan %s", s.Dir)
 }
 

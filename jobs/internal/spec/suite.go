@@ -172,6 +172,9 @@ func (o object) compileGlobs(key string, patterns []string) []glob.Glob {
 		case hasAlternatives(pattern):
 			o.fail(key, "has a glob with alternatives in braces, which would match only as written: %q", pattern).
 				Hintf("list each alternative, or write [,] for a comma in a name")
+		case strings.Contains(pattern, ", "):
+			o.fail(key, "has several globs in one string, which would match only as written: %q", pattern).
+				Hintf(`write a list, as in ["a", "b"], or [,] for a comma in a name`)
 		default:
 			globs = append(globs, g)
 		}

@@ -27,7 +27,7 @@ function verdict() {
     el("div",
       el("p.big", d.value == null ? "unavailable" : [points(d.value), el("small", " points")]),
       el("p", "95% interval ", el("b", bounds(d, points))),
-      note([pValue(data.p_value), data.test, plural(data.paired, "paired case")].filter(Boolean).join(" · "))),
+      note([pValue(data.p_value), data.test, plural(data.paired_count, "paired case")].filter(Boolean).join(" · "))),
     differencePlot(d));
 }
 
@@ -50,7 +50,7 @@ function change(before, after, format) {
 
 function costCard() {
   const rows = [["Duration", data.duration_ms, duration], ...Object.entries(data.metrics ?? {}).map((entry) => [...entry, number])];
-  return card("costs", "Cost and time", "mean per trial",
+  return card("costs", "Cost and time", "mean per trial, over the whole runs",
     table([["Measure"], ["Base", "num"], ["New", "num"], ["Change", "num"]], rows, ([name, shift, format]) => [
       name,
       ...[shift.base, shift.new].map((x) => (x == null ? "not reported" : format(x))),

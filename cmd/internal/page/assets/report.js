@@ -36,7 +36,7 @@ function errorCauses() {
 function headline(rows) {
   const { pass, fail, error } = run.status_counts;
   const rate = stats.pass_rate;
-  const retried = run.retries > 0 && `${plural(run.retries, "attempt")} retried`;
+  const retried = run.retried_attempts > 0 && `${plural(run.retried_attempts, "attempt")} retried`;
   return el("section.card.headline", { id: "headline", "aria-label": "Result" },
     el("div",
       el("h2", data.partial ? "Pass rate so far" : "Pass rate"),

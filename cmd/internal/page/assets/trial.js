@@ -1,6 +1,7 @@
 // One trial: its findings, and previews of its files.
 
 const DIFF_FILE = "workspace.diff";
+const HASH_LINES = /^index [0-9a-f]+\.\.[0-9a-f]+( \d+)?\n/gm; // only git reads them
 const FILE_TITLES = new Map([
   [DIFF_FILE, "Diff"],
   ["output.txt", "Output"],
@@ -47,7 +48,7 @@ function fileView(file, dir) {
   const textBox = (part, text) => {
     const long = text.length > 1000 || text.split("\n").length > 16;
     return el(`div.${part}`, long && { tabindex: 0 },
-      el("pre", file.name === DIFF_FILE ? diffLines(text, part === "head") : text));
+      el("pre", file.name === DIFF_FILE ? diffLines(text.replace(HASH_LINES, ""), part === "head") : text));
   };
   const body = () => el("div.file",
     textBox("head", file.head),
