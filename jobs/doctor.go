@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -214,12 +215,8 @@ func (d *doctor) workers() error {
 func (d *doctor) deadJobs() error {
 	dead, err := d.jobs(spool.Dead)
 	for _, job := range dead[:min(len(dead), maxListed)] {
-		remedy := "look at " + job.Path + ", then: evalctl jobs prune --unfinished --older-than 0"
-		if d.store.hasRun(job) {
-			remedy = "mend the cause, then: evalctl jobs retry " + job.ID + " --acknowledge-unsandboxed-runner"
-		}
 		reason := reasonOf(job)
-		d.note(HealthWarning, remedy, "%s is dead (%s): %s", job.ID, reason.Code, reason.Message)
+		d.note(HealthWarning, d.deadRemedy(job, reason), "%s is dead (%s): %s", job.ID, reason.Code, reason.Message)
 	}
 	if len(dead) > maxListed {
 		d.note(HealthWarning, "evalctl jobs list --state dead", "%d more are dead", len(dead)-maxListed)
@@ -227,6 +224,16 @@ func (d *doctor) deadJobs() error {
 		d.note(HealthOK, "", "no dead jobs")
 	}
 	return err
+}
+
+func (d *doctor) deadRemedy(job spool.Entry, reason *diag.Error) string {
+	switch {
+	case !d.store.hasRun(job):
+		return "it belongs to no run; look at it, then: rm -r -- '" + strings.ReplaceAll(job.Path, "'", `'\''`) + "'"
+	case diag.Is(reason, diag.RunStopped, diag.SuiteChanged): // a bare retry would end the same way
+		return "see what can be done: evalctl status " + job.ID
+	}
+	return "mend the cause, then: evalctl jobs retry " + job.ID + " --acknowledge-unsandboxed-runner"
 }
 
 func (d *doctor) jobs(states ...spool.State) ([]spool.Entry, error) {

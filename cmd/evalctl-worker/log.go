@@ -5,9 +5,11 @@ import (
 	"io"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 
+	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
 )
 
@@ -25,6 +27,16 @@ func (o *logOptions) writer() zerolog.LevelWriter {
 	}
 	least, _ := zerolog.ParseLevel(cmp.Or(o.level, "info")) // the flag allows only known ones
 	return &filter{Writer: zerolog.SyncWriter(out), least: least, used: &o.used}
+}
+
+// failure logs why the worker could not start. One that did start has logged why it stopped.
+func (o *logOptions) failure(e diag.Error) {
+	if o.used.Load() {
+		return
+	}
+	log := zerolog.New(o.writer())
+	log.Error().Str("time", time.Now().UTC().Format("2006-01-02T15:04:05.000Z")).Str("event", "worker.error").
+		Str("code", string(e.Code)).Str("error", e.Message).Str("hint", e.Hint).Msg("the worker cannot go on")
 }
 
 type filter struct {

@@ -5,6 +5,9 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
@@ -24,20 +27,21 @@ type options struct {
 	fleet   fleet.Options
 	log     logOptions
 	version bool
+	parsed  bool
 }
 
 func main() {
+	// A panic would exit 2, which the service units take for a refusal and do not restart.
+	debug.SetTraceback("crash")
 	var o options
-	err := o.app().Run(os.Args)
-	if err != nil && o.worker.Log == nil {
-		err = diag.Usage.Errorf("%v", err).Hintf("see: %s --help", name)
+	app := o.app()
+	err := app.Run(os.Args)
+	if err != nil && !o.parsed {
+		err = cmdline.ParseError(name, app.Flags, err)
 	}
-	if e := diag.First(err); e != nil {
-		// A worker that got as far as starting has logged why it stopped.
-		if !o.log.used.Load() {
-			fmt.Fprintf(os.Stderr, "error: %s (%s)\n  hint: %s\n", e.Message, e.Code, e.Hint)
-		}
-		os.Exit(int(e.Code.Exit()))
+	if failures := cmdline.Errors(err); len(failures) > 0 {
+		o.log.failure(failures[0])
+		os.Exit(int(cmdline.Exit(failures[0].Code)))
 	}
 }
 
@@ -84,25 +88,46 @@ func (o *options) flags() []cli.Flag {
 }
 
 func (o *options) run(c *cli.Context) error {
+	o.parsed = true
 	if o.version {
 		fmt.Println(cmdline.VersionLine(name))
 		return nil
 	}
-	if c.NArg() > 0 {
-		return fmt.Errorf("unexpected argument %q", c.Args().First())
+	if err := o.check(c); err != nil {
+		return err
 	}
 	w := &o.worker
 	ctx, abort := cmdline.Signals()
 	w.Abort, w.Version, w.Log = abort, cmdline.Version, o.log.writer()
-	for _, queue := range c.StringSlice("queue") {
-		if queue != "" {
-			w.Queues = append(w.Queues, queue)
-		}
-	}
+	w.Queues = slices.DeleteFunc(c.StringSlice("queue"), func(queue string) bool { return queue == "" })
 	// Outside systemd there is nobody to tell, and this does nothing.
 	w.Ready = func() { _, _ = daemon.SdNotify(false, daemon.SdNotifyReady) }
 	if o.fleet.URL != "" {
 		return fleet.Work(ctx, o.fleet, o.store, *w)
 	}
 	return o.store.Work(ctx, *w)
+}
+
+// check refuses what parses but would be ignored.
+func (o *options) check(c *cli.Context) error {
+	given := flagNames(os.Args[1:])
+	switch {
+	case c.NArg() > 0:
+		return diag.Usage.Errorf("unexpected argument %q", c.Args().First()).Hintf("see: %s --help", name)
+	case slices.Contains(given, "queue") && slices.Contains(c.StringSlice("queue"), ""):
+		return diag.Usage.Errorf("bad value for --queue: it must not be empty").Hintf("name a queue, or leave the flag out")
+	case o.fleet.URL == "":
+		return cmdline.WithoutFleet(given)
+	}
+	return nil
+}
+
+// flagNames names the flags in args. The library does not tell them from those set by variables.
+func flagNames(args []string) (names []string) {
+	for _, arg := range args {
+		if flag, _, _ := strings.Cut(arg, "="); strings.HasPrefix(flag, "-") {
+			names = append(names, strings.TrimLeft(flag, "-"))
+		}
+	}
+	return names
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
 )
 
 // commandLine is the arguments, sorted. The library stops reading flags at the first positional,
@@ -37,6 +38,8 @@ func scan(root *verb, args []string) (commandLine, error) {
 			line.help = true
 		case line.verb.sub(arg) != nil:
 			line.verb = line.verb.sub(arg)
+		case slices.ContainsFunc(line.names, func(name string) bool { return !line.verb.isFlag("--" + name) }):
+			// It may be the value of that unknown flag, which is the mistake to report.
 		case line.verb == root:
 			return line, diag.UnknownCommand.Errorf("unknown command %q", arg).Among(arg, root.subNames())
 		default:
@@ -91,11 +94,7 @@ func (l *commandLine) checkFlags() error {
 	}
 	for _, name := range l.names {
 		if l.verb.flag(name) == nil {
-			err := diag.UnknownFlag.Errorf("%s has no flag --%s", l.verb.path, name).Among("--"+name, l.verb.flagNames())
-			if err.DidYouMean == "" {
-				err.Hint = "see: " + l.verb.path + " --help"
-			}
-			return err
+			return cmdline.UnknownFlag(l.verb.path, l.verb.flags, name)
 		}
 	}
 	if l.lacking != "" {
@@ -111,7 +110,7 @@ func (l *commandLine) reordered() []string {
 	return slices.Concat(strings.Fields(l.verb.path), l.flags, []string{"--"}, l.positionals)
 }
 
-// wantsJSON reads args by itself, because parsing may fail before it reaches the flag.
+// wantsJSON is a guess, which stands only for help and for a line that does not parse.
 func wantsJSON(args []string) bool {
 	for i, arg := range args {
 		if arg == "--" {

@@ -17,6 +17,7 @@ import (
 	"evalctl/cmd/internal/envelope"
 	"evalctl/cmd/internal/render"
 	"evalctl/jobs"
+	"evalctl/jobs/fleet"
 )
 
 const (
@@ -24,8 +25,8 @@ const (
 	ackEnv  = "EVALCTL_ACKNOWLEDGE_UNSANDBOXED_RUNNER"
 )
 
-// call is one invocation: what was asked, and the answer as it is put together. Verbs only fill
-// it in; printing and the exit status are for finish.
+// call is one invocation: what was asked, and the answer as it is put together. Verbs fill it in,
+// and finish prints it. Only what cannot wait, such as warnings, progress and a log, is printed sooner.
 type call struct {
 	verb  *verb
 	flags *cli.Context
@@ -38,11 +39,13 @@ type call struct {
 	json         bool
 	noColor      bool
 	acknowledged bool
+	// fleet is set once the verb has turned to one.
+	fleet *fleet.Options
 
 	answer *envelope.Envelope
 	// text prints the answer for people.
 	text        func(io.Writer) error
-	verbErr     error
+	help        strings.Builder
 	failedGates []string
 }
 
@@ -111,14 +114,6 @@ func (c *call) warn(warnings ...diag.Warning) {
 	}
 }
 
-// suggest adds a next step: a command, which will use the same state directory as this one.
-func (c *call) suggest(rationale string, words ...string) {
-	if c.store.Dir != cmdline.DefaultStateDir && c.store.Dir != os.Getenv("EVALCTL_STATE_DIR") {
-		words = append(words, "--state-dir", c.store.Dir)
-	}
-	c.answer.Commands = append(c.answer.Commands, envelope.Command{Command: joinWords(words), Rationale: rationale})
-}
-
 // refuse rejects the first of the named flags that was given.
 func (c *call) refuse(why string, names ...string) error {
 	for _, name := range names {
@@ -148,8 +143,7 @@ func (c *call) finish(err error) diag.Exit {
 	}
 	switch {
 	case !c.answer.OK:
-		// An error that a trial or a newer worker named must still never look like success.
-		return max(diag.ExitInput, c.answer.Errors[0].ExitCode)
+		return c.answer.Errors[0].ExitCode
 	case c.failedGates != nil:
 		return diag.ExitGate
 	}

@@ -66,6 +66,9 @@ func (o *doctorOptions) run(c *call) error {
 
 func (o *doctorOptions) examine(c *call) ([]jobs.Diagnosis, error) {
 	if o.fleet.URL == "" {
+		if err := cmdline.WithoutFleet(c.given); err != nil {
+			return nil, err
+		}
 		return c.store.Doctor(o.DoctorOptions)
 	}
 	if known := []string{"fleet", "workers", "dead-jobs"}; o.Component != "" && !slices.Contains(known, o.Component) {

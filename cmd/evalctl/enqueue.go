@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
+	"evalctl/cmd/internal/render"
 	"evalctl/jobs"
 	"evalctl/jobs/fleet"
 )
@@ -58,7 +61,34 @@ func (o *enqueueOptions) run(c *call) error {
 	if err = cmp.Or(err, suiteErr); err != nil {
 		return err
 	}
-	return o.ref.with(func(ctx context.Context, c *call, q queue) error { return o.enqueue(ctx, c, q, req) })(c)
+	ctx := context.Background()
+	q, err := o.ref.connect(ctx, c)
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	if err := checkAssembly(ctx, c, q, req.RunID); err != nil {
+		return err
+	}
+	return o.enqueue(ctx, c, q, req)
+}
+
+// checkAssembly refuses an id on a fleet if another run has it here, where wait would put the run.
+func checkAssembly(ctx context.Context, c *call, q queue, id string) error {
+	if c.fleet == nil || id == "" || id == jobs.Latest {
+		return nil
+	}
+	if local, err := c.store.Open(id); err == nil {
+		status, err := q.Status(ctx, id)
+		if err != nil && !diag.Is(err, diag.RunNotFound) {
+			return err
+		}
+		if !status.Created.Equal(local.Info.Acknowledgment.Time) {
+			return diag.RunConflict.Errorf("%s holds another run, so wait could not assemble the fleet's run %s there", local.Dir, id).
+				Hintf("choose another --run-id or --state-dir")
+		}
+	}
+	return nil
 }
 
 func (o *enqueueOptions) enqueue(ctx context.Context, c *call, q queue, req jobs.Request) error {
@@ -71,19 +101,44 @@ func (o *enqueueOptions) enqueue(ctx context.Context, c *call, q queue, req jobs
 	if status.RunID != "" {
 		c.answer.Data = newStatusData(status, existing)
 	}
-	switch {
-	case err != nil:
-		o.ref.suggestNext(c, status)
+	if err != nil {
+		c.suggestNext(status, err)
 		return err
-	case o.wait:
+	}
+	o.warnUnheeded(c, status, existing)
+	if o.wait {
 		return o.await(signaled, c, q, status.RunID, existing)
 	}
-	o.ref.warnUnserved(ctx, c, q, status)
-	o.ref.suggestNext(c, status)
+	warnUnserved(ctx, c, q, status)
+	c.suggestNext(status, nil)
+	text := fmt.Sprintf("Queued run %s: %s of suite %s.", status.RunID, count(status.Progress.Total, "trial"), status.Suite)
 	if existing {
-		return c.replyf(c.answer.Data, "Run %s was there already, and is %s.", status.RunID, status.State)
+		text = fmt.Sprintf("Run %s was there already, and is %s.", status.RunID, status.State)
 	}
-	return c.replyf(c.answer.Data, "Queued run %s: %s of suite %s.", status.RunID, count(status.Progress.Total, "trial"), status.Suite)
+	return c.replyText(c.answer.Data, render.Clean(text)+"\n"+startLine(status))
+}
+
+// warnUnheeded tells of each part of the placement that the job did not get.
+func (o *enqueueOptions) warnUnheeded(c *call, status jobs.Status, existing bool) {
+	if !existing {
+		if slices.Contains(c.given, "at") && o.at.NotBefore.Before(time.Now()) {
+			c.warn(diag.NoEffect.Warnf("--at has no effect: %s has passed, so the job is due now", o.at.NotBefore.Format(time.DateTime)))
+		}
+		return
+	}
+	// The same --after gives a later time whenever it is repeated, so the delays are compared.
+	delay := max(0, status.NotBefore.Sub(status.Created))
+	differs := map[string]bool{
+		"queue":    o.at.Queue != status.Queue,
+		"priority": o.at.Priority != status.Priority,
+		"at":       !o.at.NotBefore.Equal(status.NotBefore),
+		"after":    (time.Until(o.at.NotBefore) - delay).Abs() > time.Minute,
+	}
+	for _, name := range c.given {
+		if differs[name] {
+			c.warn(diag.NoEffect.Warnf("--%s has no effect: run %s was there already, and keeps its place", name, status.RunID))
+		}
+	}
 }
 
 func fromNow(text string) (time.Time, error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"evalctl/artifacts/diag"
@@ -29,8 +30,13 @@ func jobsCancelVerb() *verb {
 		about:    "Running trials are cut off, and finished ones are kept. A run that has ended stays as it is.",
 		examples: []string{"evalctl jobs cancel latest"},
 		flags:    ref.flagsWithRun(),
-		data:     []any{statusData{}},
-		run:      ref.change(func(ctx context.Context, _ *call, q queue, id string) error { return cancelRun(ctx, q, id) }),
+		data:     []any{jobs.Status{}},
+		run: ref.change(func(ctx context.Context, c *call, q queue, run jobs.Status) error {
+			if slices.Contains([]jobs.State{jobs.Completed, jobs.Canceled, jobs.Dead}, run.State) {
+				c.warn(diag.NoEffect.Warnf("there is nothing to cancel: run %s is %s already", run.RunID, run.State))
+			}
+			return cancelRun(ctx, q, run.RunID)
+		}),
 	}
 }
 
@@ -53,23 +59,23 @@ func jobsRetryVerb() *verb {
 		about:    "It continues at its first unfinished trial. This also acknowledges a job that was moved from\nanother spool.",
 		examples: []string{"evalctl jobs retry latest --budget cost_usd=50 --" + ackFlag},
 		flags:    append(limits.flags(), ref.flagsWithRun()...),
-		data:     []any{statusData{}},
-		run: ref.change(func(ctx context.Context, c *call, q queue, id string) error {
-			return q.Retry(ctx, id, c.consent(), limits.LimitChange)
+		data:     []any{jobs.Status{}},
+		run: ref.change(func(ctx context.Context, c *call, q queue, run jobs.Status) error {
+			return q.Retry(ctx, run.RunID, c.consent(), limits.LimitChange)
 		}),
 	}
 }
 
 // change makes the action of a verb that does something to a run, and then tells where it stands.
-func (r *queueRef) change(do func(ctx context.Context, c *call, q queue, id string) error) func(*call) error {
+func (r *queueRef) change(do func(ctx context.Context, c *call, q queue, run jobs.Status) error) func(*call) error {
 	return r.withRun(func(ctx context.Context, c *call, q queue, before jobs.Status) error {
-		if err := do(ctx, c, q, before.RunID); err != nil {
+		if err := do(ctx, c, q, before); err != nil {
 			return err
 		}
 		after, err := q.Status(ctx, before.RunID)
 		if err != nil {
 			return err
 		}
-		return r.replyStatus(ctx, c, q, after)
+		return replyStatus(ctx, c, q, after)
 	})
 }

@@ -55,8 +55,10 @@ func (o *listOptions) run(ctx context.Context, c *call, q queue) error {
 	runs = slices.DeleteFunc(runs, func(s jobs.Status) bool {
 		return o.state != "" && string(s.State) != o.state || o.queue != "" && s.Queue != o.queue
 	})
-	if i := slices.IndexFunc(runs, func(s jobs.Status) bool { return s.Unserved(workers) }); i >= 0 {
-		o.ref.warnNoWorker(c, runs[i])
+	for _, s := range runs {
+		if s.Unserved(workers) {
+			c.warnNoWorker(s)
+		}
 	}
 	if runs, err = paginate(c, o.page, runs, func(s jobs.Status) string { return s.RunID }); err != nil {
 		return err
@@ -74,7 +76,8 @@ func (o *listOptions) run(ctx context.Context, c *call, q queue) error {
 func withAbsoluteDirs(runs []jobs.Status) []jobs.Status {
 	list := make([]jobs.Status, len(runs))
 	for i, s := range runs {
-		list[i] = newStatusData(s, false).Status
+		s.RunDir = absolute(s.RunDir)
+		list[i] = s
 	}
 	return list
 }
@@ -89,7 +92,7 @@ func printRuns(w io.Writer, runs []jobs.Status) error {
 		state := string(s.State)
 		if s.Reason != nil {
 			state += " (" + string(s.Reason.Code) + ")"
-		} else if s.State == jobs.Queued && time.Now().Before(s.NotBefore) {
+		} else if delayed(s) {
 			state += " (due in " + roughly(time.Until(s.NotBefore)) + ")"
 		}
 		done := fmt.Sprintf("%d/%d", s.Progress.Done, s.Progress.Total)

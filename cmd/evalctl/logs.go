@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -40,7 +41,11 @@ func (o *logsOptions) run(c *call) error {
 	}
 	data := logsData{RunID: run.Info.RunID, Events: []json.RawMessage{}}
 	console := cmdline.Console(os.Stdout, c.style(os.Stdout).Color)
-	err = run.Log(context.Background(), o.follow, func(line []byte) (err error) {
+	ctx := context.Background()
+	if o.follow && c.json { // the answer is printed only at the end
+		ctx, _ = cmdline.Signals()
+	}
+	err = run.Log(ctx, o.follow, func(line []byte) (err error) {
 		switch {
 		case !json.Valid(line): // torn by a power cut
 		case c.json:
@@ -53,5 +58,8 @@ func (o *logsOptions) run(c *call) error {
 		return err
 	})
 	c.answer.Data = data
+	if errors.Is(err, context.Canceled) {
+		return stoppedWaiting(data.RunID)
+	}
 	return err
 }

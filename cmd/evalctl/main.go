@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -52,23 +51,29 @@ type helpData struct {
 
 // dispatch finds the verb that args name, and runs it.
 func (c *call) dispatch(args []string) error {
-	root := rootVerb()
-	app := c.app(root)
-	line, err := scan(root, args)
+	line, err := c.parse(rootVerb(), args)
 	if line.verb.gated && !line.help {
 		c.warn(diag.Unsandboxed.Warnf("not a sandbox: the suite's runner and scorers have the privileges of whoever executes them"))
 	}
+	if err == nil && !line.help {
+		err = c.invoke(line.verb)
+	}
+	if err == nil && c.help.Len() > 0 {
+		return c.replyText(helpData{c.help.String()}, c.help.String())
+	}
+	return err
+}
+
+// parse sets the flags of the verb that args name, or writes its help.
+func (c *call) parse(root *verb, args []string) (commandLine, error) {
+	app := c.app(root)
+	line, err := scan(root, args)
 	if err != nil {
-		return err
+		return line, err
 	}
-	c.given = line.names
-	var help bytes.Buffer
-	app.Writer = &help
+	c.verb, c.given = line.verb, line.names
 	if err := app.Run(line.reordered()); err != nil {
-		return line.verb.usageError(err)
+		return line, cmdline.ParseError(line.verb.path, line.verb.flags, err)
 	}
-	if help.Len() > 0 {
-		return c.replyText(helpData{help.String()}, help.String())
-	}
-	return c.verbErr
+	return line, nil
 }

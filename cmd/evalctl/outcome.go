@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
@@ -52,8 +51,9 @@ func (c *call) replyOutcome(out jobs.Outcome, err error, g gates) error {
 		if out.Run != nil {
 			if status, statusErr := out.Run.Status(); statusErr == nil {
 				c.answer.Data = newStatusData(status, out.Existing)
+				status.Queue = "" // what was begun in the foreground goes on there
+				c.suggestNext(status, err)
 			}
-			c.suggestResume(out.Run, err)
 		}
 		return err
 	}
@@ -65,34 +65,15 @@ func (c *call) replyOutcome(out jobs.Outcome, err error, g gates) error {
 	}
 	c.suggestRun(out.Run, "the full results", "report")
 	c.suggestShow(out.Run, report)
+	// A resume or a replay that had nothing to do has said so in its warning.
+	repeated := out.Existing && slices.Contains(c.given, "run-id") &&
+		!slices.ContainsFunc(c.answer.Warnings, func(w diag.Warning) bool { return w.Code == diag.NothingToReplay })
 	return c.reply(data, func(w io.Writer) error {
-		if out.Existing {
+		if repeated {
 			fmt.Fprintf(w, "Run %s was there already.\n", render.Clean(report.RunID))
 		}
 		return c.style(os.Stdout).Summary(w, report)
 	})
-}
-
-func (c *call) suggestResume(run *jobs.Run, err error) {
-	if diag.Is(err, diag.RunInterrupted, diag.RunStopped, diag.Storage, diag.JobCanceled, diag.EnvMissing) && !run.Completed() {
-		c.suggestRun(run, "continue at the first unfinished trial", "run --resume", "--"+ackFlag)
-		c.suggestRun(run, "the results so far", "report", "--partial")
-	}
-}
-
-func (c *call) suggestShow(run *jobs.Run, report *artifacts.Report) {
-	if len(report.Failures) > 0 && report.Failures[0].ID[0] != '-' {
-		c.suggestRun(run, "why it did not pass", "show", report.Failures[0].ID)
-	}
-}
-
-// suggestRun suggests a verb on a run, which is named by its id where that finds it.
-func (c *call) suggestRun(run *jobs.Run, rationale, verb string, rest ...string) {
-	ref := []string{run.Info.RunID}
-	if absolute(run.Dir) != absolute(filepath.Join(c.store.Dir, "runs", run.Info.RunID)) {
-		ref = []string{"--run-dir", run.Dir}
-	}
-	c.suggest(rationale, slices.Concat([]string{"evalctl"}, strings.Fields(verb), ref, rest)...)
 }
 
 func absolute(path string) string {

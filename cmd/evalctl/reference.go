@@ -6,8 +6,7 @@ import (
 	"evalctl/cmd/internal/reference"
 )
 
-// verbTree returns a whole tree of verbs to describe. It is apart from the one that is running,
-// since describing a flag tries a value on it.
+// verbTree returns the verbs with their paths and common flags, for describing.
 func verbTree() *verb {
 	root := rootVerb()
 	newCall(nil).command(root, "")

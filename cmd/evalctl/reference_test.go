@@ -178,13 +178,9 @@ func parseExample(example string) (string, error) {
 	for _, v := range root.leaves() {
 		v.run = func(*call) error { reached = v.path; return nil }
 	}
-	app := c.app(root)
-	line, err := scan(root, words[1:])
-	if err != nil {
+	if _, err := c.parse(root, words[1:]); err != nil {
 		return "", err
 	}
-	if err := app.Run(line.reordered()); err != nil {
-		return "", err
-	}
-	return reached, c.verbErr
+	err = c.invoke(c.verb)
+	return reached, err
 }

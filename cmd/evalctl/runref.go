@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+
 	"github.com/urfave/cli/v2"
 
 	"evalctl/artifacts/diag"
@@ -22,7 +24,16 @@ func (r *runRef) open(c *call, id string) (*jobs.Run, error) {
 	if r.dir != "" {
 		return jobs.Open(r.dir)
 	}
-	return c.store.Open(id)
+	run, err := c.store.Open(id)
+	switch {
+	case os.Getenv("EVALCTL_FLEET") == "":
+	case diag.Is(err, diag.RunNotFound):
+		e := diag.First(err)
+		return nil, e.Hintf("if it is on the fleet, fetch it first with: evalctl wait %s; if not, %s", joinWords([]string{id}), e.Hint)
+	case err == nil && id == jobs.Latest:
+		c.warn(diag.LatestIsLocal.Warnf("latest is %s, your newest run in %s; to fetch the fleet's newest: evalctl wait latest", run.Info.RunID, c.store.Dir))
+	}
+	return run, err
 }
 
 func (r *runRef) check(c *call, id string) error {

@@ -49,8 +49,13 @@ func schemaNamed(name string) (json.RawMessage, error) {
 	case "case":
 		return suite.CaseSchema(), nil
 	}
+	root := verbTree()
+	first, second, _ := strings.Cut(name, " ")
+	if group := root.sub(first); group != nil && group.subs != nil && group.sub(second) == nil {
+		return nil, diag.UnknownSubcommand.Errorf("there is no schema for %q: name a subcommand of %s", name, first).Among(second, group.subNames())
+	}
 	names := []string{"suite", "case"}
-	for _, v := range verbTree().leaves() {
+	for _, v := range root.leaves() {
 		if v.fullName() == name {
 			return v.envelopeSchema()
 		}

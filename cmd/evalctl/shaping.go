@@ -19,8 +19,9 @@ import (
 // shaping is the flags that shape a run. Each is kept as an edit, so that they apply alike to a
 // new request and to one that starts from an earlier run's parameters.
 type shaping struct {
-	edits  []func(*jobs.Request)
-	limits limitFlags
+	edits         []func(*jobs.Request)
+	limits        limitFlags
+	keepWorkspace bool
 }
 
 func shapeFlag[T any](s *shaping, name, usage string, parse func(string) (T, error), apply func(*jobs.Request, T)) cli.Flag {
@@ -56,7 +57,7 @@ func (s *shaping) flags() []cli.Flag {
 		shapeFlag(s, "retries", "try an errored trial up to `N` more times; a fail is never retried", cmdline.Whole(0, 100),
 			func(r *request, n int) { r.Parameters.Retries = n }),
 		shapeFlag(s, "label", "record `KEY=VALUE` with the run; may be repeated", pair, addLabel),
-		cmdline.Bool(new(bool), "keep-workspace", "store each trial's whole workspace, and not only its changes"),
+		cmdline.Bool(&s.keepWorkspace, "keep-workspace", "store each trial's whole workspace, and not only its changes"),
 		cmdline.Func("reservation-ttl", "accepted for the Python tool's scripts; `SECONDS` has no effect", func(string) error { return nil }),
 		cmdline.Func("inferctl-task", "accepted for the Python tool's scripts; `TASK` has no effect", func(string) error { return nil }),
 	}, s.limits.flags()...)
@@ -77,7 +78,7 @@ func (s *shaping) apply(c *call, req jobs.Request) jobs.Request {
 		edit(&req)
 	}
 	if slices.Contains(c.given, "keep-workspace") {
-		req.Parameters.KeepWorkspace = c.flags.Bool("keep-workspace")
+		req.Parameters.KeepWorkspace = s.keepWorkspace
 	}
 	req.Parameters.Limits = s.limits.Apply(req.Parameters.Limits)
 	if slices.Contains(c.given, "inferctl-task") {

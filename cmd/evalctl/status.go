@@ -6,12 +6,11 @@ import (
 	"io"
 	"time"
 
-	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/render"
 	"evalctl/jobs"
 )
 
-// statusData is the answer about a run that may not have ended.
+// statusData is the answer to a request for a run, when that run has not completed.
 type statusData struct {
 	jobs.Status
 	Existing bool `json:"existing"`
@@ -32,20 +31,19 @@ func newStatusVerb(name, example string) *verb {
 		about:    "A run is queued, running, interrupted, completed, canceled or dead.",
 		examples: []string{example},
 		flags:    ref.flagsWithRun(),
-		data:     []any{statusData{}},
-		run:      ref.withRun(ref.replyStatus),
+		data:     []any{jobs.Status{}},
+		run:      ref.withRun(replyStatus),
 	}
 }
 
-func (r *queueRef) replyStatus(ctx context.Context, c *call, q queue, status jobs.Status) error {
-	r.warnUnserved(ctx, c, q, status)
-	r.suggestNext(c, status)
-	return c.reply(newStatusData(status, false), func(w io.Writer) error {
+func replyStatus(ctx context.Context, c *call, q queue, status jobs.Status) error {
+	warnUnserved(ctx, c, q, status)
+	c.suggestNext(status, nil)
+	status.RunDir = absolute(status.RunDir)
+	return c.reply(status, func(w io.Writer) error {
 		fmt.Fprintf(w, "Run %s of suite %s is %s: %d of %s done.\n", render.Clean(status.RunID), render.Clean(status.Suite),
 			status.State, status.Progress.Done, count(status.Progress.Total, "trial"))
-		if status.State == jobs.Queued && time.Now().Before(status.NotBefore) {
-			fmt.Fprintf(w, "It starts no sooner than %s.\n", status.NotBefore.Local().Format("2006-01-02 15:04:05 MST"))
-		}
+		fmt.Fprint(w, startLine(status))
 		if reason := status.Reason; reason != nil {
 			fmt.Fprintf(w, "Why: %s (%s)\n  hint: %s\n", render.Clean(reason.Message), reason.Code, render.Clean(reason.Hint))
 		}
@@ -53,36 +51,24 @@ func (r *queueRef) replyStatus(ctx context.Context, c *call, q queue, status job
 	})
 }
 
-func (r *queueRef) warnUnserved(ctx context.Context, c *call, q queue, status jobs.Status) {
+func warnUnserved(ctx context.Context, c *call, q queue, status jobs.Status) {
 	if !status.Unserved(nil) {
 		return
 	}
 	if workers, err := q.Workers(ctx); err == nil && status.Unserved(workers) {
-		r.warnNoWorker(c, status)
+		c.warnNoWorker(status)
 	}
 }
 
-func (r *queueRef) warnNoWorker(c *call, status jobs.Status) {
-	c.warn(diag.NoWorker.Warnf("no live worker serves queue %s; the job waits until evalctl-worker is started", status.Queue))
-	words := []string{"evalctl-worker", "--drain"}
-	if status.Queue != "default" {
-		words = append(words, "--queue", status.Queue)
-	}
-	r.suggest(c, "execute what is queued", words...)
+// delayed reports whether the run's job is queued, but not due yet.
+func delayed(status jobs.Status) bool {
+	return status.State == jobs.Queued && time.Now().Before(status.NotBefore)
 }
 
-// suggestNext suggests what there is to do with a run in its state.
-func (r *queueRef) suggestNext(c *call, status jobs.Status) {
-	id := status.RunID
-	switch {
-	case id == "" || r.dir != "":
-	case status.State == jobs.Completed && r.fleet.URL == "":
-		c.suggest("the results", "evalctl", "report", id)
-	case status.Err() == nil:
-		r.suggest(c, "wait for the results", "evalctl", "wait", id)
-	case status.Queue == "":
-		c.suggest("continue at the first unfinished trial", "evalctl", "run", "--resume", id, "--"+ackFlag)
-	default:
-		r.suggest(c, "continue at the first unfinished trial", "evalctl", "jobs", "retry", id, "--"+ackFlag)
+// startLine tells when a delayed job is due. It is empty for any other.
+func startLine(status jobs.Status) string {
+	if !delayed(status) {
+		return ""
 	}
+	return "It starts no sooner than " + status.NotBefore.Local().Format("2006-01-02 15:04:05 MST") + ".\n"
 }

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"evalctl/artifacts/diag"
-	"evalctl/cmd/internal/cmdline"
 )
 
 // verb is one command. Help, the reference, completions and schemas are all made from it.
@@ -40,6 +38,7 @@ func (c *call) app(root *verb) *cli.App {
 		Name: root.name, Usage: top.Usage, UsageText: top.UsageText, Description: top.Description,
 		Flags: top.Flags, Commands: top.Subcommands, Action: top.Action, OnUsageError: top.OnUsageError,
 		HideHelpCommand: true,
+		Writer:          &c.help,
 		ExitErrHandler:  func(*cli.Context, error) {},
 	}
 }
@@ -54,7 +53,7 @@ func (c *call) command(v *verb, parent string) *cli.Command {
 		OnUsageError:    func(_ *cli.Context, err error, _ bool) error { return err },
 		Action: func(flags *cli.Context) error {
 			c.flags, c.args = flags, flags.Args().Slice()
-			c.verbErr = c.invoke(v)
+			c.json = flags.Bool("json") || c.format == "json"
 			return nil
 		},
 	}
@@ -86,21 +85,10 @@ func (c *call) invoke(v *verb) error {
 	} else if n < len(wanted) && wanted[n][0] != '[' {
 		return diag.Usage.Errorf("%s is missing", wanted[n]).Hintf("usage: %s", v.usage())
 	}
-	c.verb = v
+	if c.json && c.format == "text" && v.formats == nil {
+		return c.refuse("text cannot be used with --json", "format")
+	}
 	return v.run(c)
-}
-
-// usageError explains why the library could not parse the verb's flags.
-func (v *verb) usageError(err error) error {
-	name, cause := cmdline.BadValue(v.flags)
-	if cause == nil {
-		return diag.Usage.Errorf("%v", err).Hintf("see: %s --help", v.path)
-	}
-	e := diag.Usage.Errorf("bad value for --%s: %v", name, cause).Hintf("see: %s --help", v.path)
-	if choice, ok := errors.AsType[*cmdline.ChoiceError](cause); ok {
-		return e.Among(choice.Got, choice.Valid)
-	}
-	return e
 }
 
 func (v *verb) sub(name string) *verb {
@@ -122,11 +110,4 @@ func (v *verb) flag(name string) cli.Flag {
 		return v.flags[i]
 	}
 	return nil
-}
-
-func (v *verb) flagNames() (names []string) {
-	for _, f := range v.flags {
-		names = append(names, "--"+f.Names()[0])
-	}
-	return names
 }

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -28,7 +28,7 @@ func waitVerb() *verb {
 		about: "A canceled or dead job ends the wait with its own code. With a fleet, the run's directory is\n" +
 			"assembled in the state directory.",
 		examples: []string{"evalctl wait latest --timeout 2h --fail-on-fail"},
-		flags:    append(o.flags("timeout"), o.ref.flagsWithRun()...),
+		flags:    slices.Concat(o.flags("timeout"), []cli.Flag{cmdline.Func("wait-timeout", "the same as --timeout `DURATION`", o.setTimeout)}, o.ref.flagsWithRun()),
 		data:     []any{runData{}, statusData{}},
 		run: o.ref.withRun(func(_ context.Context, c *call, q queue, status jobs.Status) error {
 			ctx, _ := cmdline.Signals()
@@ -39,12 +39,14 @@ func waitVerb() *verb {
 
 func (o *waitOptions) flags(timeoutName string) []cli.Flag {
 	return append(o.gates.flags(),
-		cmdline.Func(timeoutName, "stop waiting after `DURATION`, with exit 4", func(text string) error {
-			d, err := cmdline.Duration(text)
-			o.timeout = &d
-			return err
-		}),
+		cmdline.Func(timeoutName, "stop waiting after `DURATION`, with exit 4", o.setTimeout),
 		cmdline.Bool(&o.cancelOnExit, "cancel-on-exit", "cancel the job if the wait is interrupted or times out"))
+}
+
+func (o *waitOptions) setTimeout(text string) error {
+	d, err := cmdline.Duration(text)
+	o.timeout = &d
+	return err
 }
 
 // await waits for a run until ctx ends, and answers with the outcome.
@@ -57,46 +59,54 @@ func (o *waitOptions) await(ctx context.Context, c *call, q queue, id string, ex
 	bar := newProgress()
 	out, err := q.Wait(ctx, id, c.store, jobs.WaitOptions{
 		Progress: bar.update,
-		NoWorker: func(status jobs.Status) { o.ref.warnNoWorker(c, status) },
+		NoWorker: c.warnNoWorker,
 	})
 	bar.close()
+	if err != nil && ctx.Err() != nil {
+		out, err = o.giveUp(ctx, c, q, id)
+	}
 	if out.Existing = existing; err == nil {
 		c.answer.Commands = c.answer.Commands[:0] // a worker did come
 		return c.replyOutcome(out, nil, o.gates)
 	}
-	if ctx.Err() != nil {
-		err = o.giveUp(ctx, q, id)
-	}
-	if status, err := q.Status(context.WithoutCancel(ctx), id); err == nil {
+	if status, statusErr := q.Status(context.WithoutCancel(ctx), id); statusErr == nil {
+		if status.Err() != nil {
+			c.answer.Commands = c.answer.Commands[:0] // a worker would not take it now
+		}
 		c.answer.Data = newStatusData(status, existing)
-		o.ref.suggestNext(c, status)
+		c.suggestNext(status, err)
 	}
 	return err
 }
 
-// giveUp ends a wait whose context has ended.
-func (o *waitOptions) giveUp(ctx context.Context, q queue, id string) error {
+// giveUp ends a wait whose context has ended. A run that completes before it can be canceled
+// still has its outcome.
+func (o *waitOptions) giveUp(ctx context.Context, c *call, q queue, id string) (none jobs.Outcome, err error) {
 	why := stoppedWaiting(id)
 	timedOut := errors.Is(ctx.Err(), context.DeadlineExceeded)
 	if timedOut {
 		why = diag.WaitTimeout.Errorf("run %s did not end within %v", id, *o.timeout).Hintf("wait again, or for longer")
 	}
 	if !o.cancelOnExit {
-		return why
+		return none, why
 	}
-	if err := cancelRun(context.WithoutCancel(ctx), q, id); err != nil {
-		return errors.Join(why, err)
+	ctx = context.WithoutCancel(ctx)
+	if err := cancelRun(ctx, q, id); err != nil {
+		return none, errors.Join(why.Hintf("--cancel-on-exit failed, so the run may go on; stop it with: evalctl jobs cancel %s", id), err)
 	}
-	if status, err := q.Status(context.WithoutCancel(ctx), id); err == nil && status.State != jobs.Canceled {
-		return cmp.Or(status.Err(), why) // it ended before the request reached it
+	switch status, err := q.Status(ctx, id); {
+	case err == nil && status.State == jobs.Completed:
+		return q.Wait(ctx, id, c.store, jobs.WaitOptions{})
+	case err == nil && status.State == jobs.Dead:
+		return none, status.Err()
 	}
-	canceled := diag.JobCanceled.Errorf("run %s was canceled, as --cancel-on-exit asks", id).Hintf("continue it with: evalctl jobs retry %s", id)
+	canceled := diag.JobCanceled.Errorf("run %s was canceled, as --cancel-on-exit asks", id).Hintf("its finished trials are kept")
 	if timedOut {
-		return errors.Join(why, canceled)
+		return none, errors.Join(why.Hintf("allow a run like this more time"), canceled)
 	}
-	return canceled
+	return none, canceled
 }
 
-func stoppedWaiting(id string) error {
+func stoppedWaiting(id string) *diag.Error {
 	return diag.RunInFlight.Errorf("stopped waiting for run %s, which goes on", id).Hintf("wait again with: evalctl wait %s", id)
 }

@@ -1,4 +1,4 @@
-// Package cmdline is what the two commands share: flags, the version, and signals.
+// Package cmdline is what the two commands share: flags, errors, the version, and signals.
 package cmdline
 
 import (

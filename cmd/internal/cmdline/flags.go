@@ -15,29 +15,29 @@ import (
 // value is a flag's value, read by a function of ours: the library's own read 010 as 8, split
 // text at commas, and know neither days nor sizes.
 type value struct {
-	set func(string) error
-	err error
+	set     func(string) error
+	choices []string
+	// text is the latest value, and err is why it was refused.
+	text string
+	err  error
 }
 
 // String is empty because help would show it, and it may hold a password.
 func (v *value) String() string { return "" }
 
 func (v *value) Set(text string) error {
-	v.err = v.set(text)
+	v.text, v.err = text, v.set(text)
 	return v.err
 }
 
-// BadValue returns the flag whose value was refused, and why. The library's own error has lost
-// the type of ours.
-func BadValue(flags []cli.Flag) (name string, err error) {
-	for _, f := range flags {
-		if generic, ok := f.(*cli.GenericFlag); ok {
-			if v, ok := generic.Value.(*value); ok && v.err != nil {
-				return generic.Name, v.err
-			}
+// valueOf returns an empty value for a flag that this package did not make with one.
+func valueOf(f cli.Flag) *value {
+	if generic, ok := f.(*cli.GenericFlag); ok {
+		if v, ok := generic.Value.(*value); ok {
+			return v
 		}
 	}
-	return "", nil
+	return &value{}
 }
 
 // Func makes a flag that hands its value to set. A word in backquotes in usage names the value.
@@ -66,31 +66,30 @@ func Text(text string) (string, error) {
 	return text, nil
 }
 
-// Strings makes a flag that may be given several times.
+// Strings makes a flag for [Text] that may be given several times.
 func Strings(into *[]string, name, usage string) *cli.GenericFlag {
 	return Func(name, usage, func(text string) error {
 		*into = append(*into, text)
-		return nil
+		_, err := Text(text)
+		return err
 	})
 }
 
 // Choice makes a flag that takes one of some words.
 func Choice(into *string, name, usage string, words ...string) *cli.GenericFlag {
-	return Parsed(into, name, usage+": "+strings.Join(words, ", "), func(text string) (string, error) {
+	list := strings.Join(words, ", ")
+	f := Parsed(into, name, usage+": "+list, func(text string) (string, error) {
 		if !slices.Contains(words, text) {
-			return "", &ChoiceError{text, words}
+			return "", errors.New("it must be one of " + list)
 		}
 		return text, nil
 	})
+	valueOf(f).choices = words
+	return f
 }
 
-// ChoiceError is a word that a [Choice] does not have.
-type ChoiceError struct {
-	Got   string
-	Valid []string
-}
-
-func (e *ChoiceError) Error() string { return "it must be one of " + strings.Join(e.Valid, ", ") }
+// Choices returns the words of a [Choice], and nil for any other flag.
+func Choices(f cli.Flag) []string { return slices.Clone(valueOf(f).choices) }
 
 // Bool makes a flag without a value.
 func Bool(into *bool, name, usage string) *cli.BoolFlag {
@@ -99,8 +98,12 @@ func Bool(into *bool, name, usage string) *cli.BoolFlag {
 
 // FromEnv lets a flag also be given as its EVALCTL_ variable.
 func FromEnv(f *cli.GenericFlag) *cli.GenericFlag {
-	f.EnvVars = []string{"EVALCTL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))}
+	f.EnvVars = []string{envName(f.Name)}
 	return f
+}
+
+func envName(flag string) string {
+	return "EVALCTL_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 // Whole parses a whole number from least to most.

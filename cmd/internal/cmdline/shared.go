@@ -1,8 +1,11 @@
 package cmdline
 
 import (
+	"strings"
+
 	"github.com/urfave/cli/v2"
 
+	"evalctl/artifacts/diag"
 	"evalctl/jobs/fleet"
 )
 
@@ -29,9 +32,20 @@ func Fleet(into *fleet.Options) []cli.Flag {
 	}))
 	return []cli.Flag{
 		url,
-		FromEnv(String(&into.CredsFile, "fleet-creds", "the `FILE` with the fleet's credentials")),
+		FromEnv(String(&into.CredsFile, "fleet-creds", "the `FILE` with the fleet's credentials: one line USER:PASSWORD, an NKey seed, or a .creds file")),
 		FromEnv(String(&into.CAFile, "fleet-ca", "the `FILE` with the certificate authority of the fleet's server")),
 		FromEnv(String(&into.CertFile, "fleet-cert", "the `FILE` with this client's TLS certificate")),
 		FromEnv(String(&into.KeyFile, "fleet-key", "the `FILE` with that certificate's key")),
 	}
+}
+
+// WithoutFleet is for a command that uses no fleet: it refuses the fleet's flags among the names
+// given on the command line. Their variables may be set for other commands, and do no harm.
+func WithoutFleet(given []string) error {
+	for _, name := range given {
+		if strings.HasPrefix(name, "fleet-") {
+			return diag.Usage.Errorf("--%s goes with --fleet", name).Hintf("add --fleet URL, or leave it out")
+		}
+	}
+	return nil
 }

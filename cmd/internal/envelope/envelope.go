@@ -70,8 +70,8 @@ func New() *Envelope {
 
 // Fail records every error in err, which may be nil.
 func (e *Envelope) Fail(err error) {
-	for _, d := range diag.All(err) {
-		e.OK, e.Errors = false, append(e.Errors, Error{*d, d.Code.Exit()})
+	for _, d := range cmdline.Errors(err) {
+		e.OK, e.Errors = false, append(e.Errors, Error{d, cmdline.Exit(d.Code)})
 	}
 }
 

@@ -2,7 +2,6 @@
 package reference
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -33,11 +32,11 @@ type Flag struct {
 	Usage   string   `json:"usage"`
 }
 
-// Flags describes flags. It tries a value on each, so they are of no use for parsing afterwards.
+// Flags describes flags.
 func Flags(flags []cli.Flag) []Flag {
 	described := make([]Flag, len(flags))
 	for i, f := range flags {
-		d := Flag{Name: "--" + f.Names()[0], Choices: choices(f)}
+		d := Flag{Name: "--" + f.Names()[0], Choices: cmdline.Choices(f)}
 		if doc, ok := f.(cli.DocGenerationFlag); ok {
 			if parts := strings.Split(doc.GetUsage(), "`"); len(parts) > 2 {
 				d.Value = parts[1]
@@ -52,16 +51,6 @@ func Flags(flags []cli.Flag) []Flag {
 		described[i] = d
 	}
 	return described
-}
-
-// choices learns a flag's words from its refusal of an empty value.
-func choices(f cli.Flag) []string {
-	if generic, ok := f.(*cli.GenericFlag); ok {
-		if refusal, ok := errors.AsType[*cmdline.ChoiceError](generic.Value.Set("")); ok {
-			return refusal.Valid
-		}
-	}
-	return nil
 }
 
 func (f Flag) synopsis() string { return strings.TrimSpace(f.Name + " " + f.Value) }
