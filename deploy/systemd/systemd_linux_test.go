@@ -2,6 +2,7 @@
 package systemd_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -11,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"evalctl/artifacts/diag"
 )
 
 const unitName = "evalctl-worker.service"
@@ -98,5 +101,14 @@ func TestEntriesMakeAStateDirectoryForTheGroup(t *testing.T) {
 	owner := info.Sys().(*syscall.Stat_t)
 	if info.Mode() != fs.ModeDir|fs.ModeSetgid|0o770 || owner.Uid == 0 || owner.Gid == 0 {
 		t.Errorf("the state directory has mode %v and owner %d:%d", info.Mode(), owner.Uid, owner.Gid)
+	}
+}
+
+func TestUnitsDoNotRestartAfterARefusal(t *testing.T) {
+	want := fmt.Sprintf("\nRestartPreventExitStatus=%d %d\n", diag.ExitInput, diag.ExitSafety)
+	for _, scope := range []string{"system", "user"} {
+		if !strings.Contains(read(t, scope, unitName), want) {
+			t.Errorf("the %s unit lacks %q", scope, want)
+		}
 	}
 }
