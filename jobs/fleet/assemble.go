@@ -14,9 +14,7 @@ import (
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs"
-	"evalctl/jobs/fleet/internal/archive"
 	"evalctl/jobs/internal/event"
-	"evalctl/jobs/internal/spec"
 )
 
 // assemble adds to the local run the results that it lacks, and completes it if those are all.
@@ -47,10 +45,7 @@ func (w *waiter) localRun(ctx context.Context) (*jobs.Run, error) {
 	defer draft.Close()
 	dir := filepath.Join(runs, run.Info.RunID)
 	if _, err = os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
-		if err = fetch(ctx, w.snapshots, run.Info.Suite.Digest, run.SnapshotDir(), archive.AnyLinks); err == nil {
-			err = spec.VerifySnapshot(run)
-		}
-		if err == nil {
+		if err = w.fetchSnapshot(ctx, run); err == nil {
 			err = draft.Publish()
 		}
 	}

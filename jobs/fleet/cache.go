@@ -13,14 +13,16 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/event"
 	"evalctl/jobs/internal/trial"
 )
 
 const (
-	cacheDir    = "fleet-cache"
-	maxIdleRuns = 2
-	maxIdleTime = 2 * time.Minute
+	cancelPeriod = 500 * time.Millisecond
+	cacheDir     = "fleet-cache"
+	maxIdleRuns  = 2
+	maxIdleTime  = 2 * time.Minute
 )
 
 // cache holds a worker's copies of runs. Each is a draft that is never published, so a crash
@@ -39,6 +41,9 @@ type openRun struct {
 	round    int
 	users    int // with used, under the cache's lock
 	used     time.Time
+	// wanted ends when the run is canceled or pruned, or this copy is closed.
+	wanted context.Context
+	drop   context.CancelFunc
 
 	mu sync.Mutex
 	*artifacts.Run
@@ -46,8 +51,6 @@ type openRun struct {
 	executor  *trial.Executor
 	cases     []artifacts.Case
 	announced bool
-	seen      cursor
-	last      int // the trial that was seen last
 }
 
 func openCache(f *Fleet, stateDir string) (*cache, error) {
@@ -66,41 +69,46 @@ func openCache(f *Fleet, stateDir string) (*cache, error) {
 	return c, nil
 }
 
-// acquire returns the run that d's ticket acknowledges. The caller releases it.
-func (c *cache) acquire(ctx context.Context, d *delivery) (*openRun, error) {
-	run := c.use(d.Instance, d.Round)
+// prepare makes run the one that d's ticket acknowledges, ready to execute.
+func (c *cache) prepare(ctx context.Context, run *openRun, d *delivery) error {
 	run.mu.Lock()
+	defer run.mu.Unlock()
 	if !run.announced {
 		run.announced = true
 		ack := d.ticket.Acknowledgment
 		d.log.Event(event.JobClaim).Str("code", string(diag.Unsandboxed)).Str("queue", d.record.Queue).Int("priority", d.ticket.Priority).
 			Str("acknowledged_by", ack.User+"@"+ack.Host).Int64("wait_ms", time.Since(ack.Time).Milliseconds()).Send()
 	}
-	var err error
 	if run.draft == nil {
-		err = c.load(ctx, run, d)
-	} else {
-		err = d.ticket.Admit(run.Run)
+		return c.load(ctx, run, d)
 	}
-	run.mu.Unlock()
-	if err != nil {
-		c.release(run)
-		return nil, err
-	}
-	return run, nil
+	return d.ticket.Admit(run.Run)
 }
 
-func (c *cache) use(instance string, round int) *openRun {
+// use returns the copy of d's run, which may not be loaded yet. The caller releases it.
+func (c *cache) use(d *delivery) *openRun {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	run := &openRun{instance: instance, round: round}
-	if i := slices.IndexFunc(c.runs, func(r *openRun) bool { return r.instance == instance && r.round == round }); i >= 0 {
+	run := &openRun{instance: d.Instance, round: d.Round}
+	if i := slices.IndexFunc(c.runs, func(r *openRun) bool { return r.instance == d.Instance && r.round == d.Round }); i >= 0 {
 		run = c.runs[i]
 		c.runs = slices.Delete(c.runs, i, i+1)
+	} else {
+		run.wanted, run.drop = context.WithCancel(context.Background())
+		go run.watch(d.Fleet, d.record)
 	}
 	run.users++
 	c.runs = slices.Insert(c.runs, 0, run)
 	return run
+}
+
+// watch looks out for a cancel on behalf of all of the run's trials on this worker.
+func (r *openRun) watch(f *Fleet, of *record) {
+	for engine.Sleep(r.wanted, cancelPeriod) {
+		if now, err := f.reload(r.wanted, of); diag.Is(err, diag.RunNotFound) || err == nil && now.canceled() {
+			r.drop()
+		}
+	}
 }
 
 func (c *cache) load(ctx context.Context, into *openRun, d *delivery) error {
@@ -148,6 +156,7 @@ func (c *cache) evict(keep int) {
 	})
 	c.mu.Unlock()
 	for _, run := range evicted {
+		run.drop()
 		if run.draft != nil {
 			run.executor.Close()
 			run.draft.Close()
@@ -162,12 +171,3 @@ func (c *cache) tidy() {
 }
 
 func (c *cache) close() { c.evict(0) }
-
-// tally tells how the run's trials have gone on all workers, and which finished last. It is for
-// the log, so an outage only makes it lag.
-func (r *openRun) tally(ctx context.Context, s *shelf) (counts artifacts.Counts, last int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	_ = r.seen.advance(ctx, s, func(res *result) { r.last = res.Trial })
-	return r.seen.counts, r.last
-}

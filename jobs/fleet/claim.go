@@ -18,9 +18,6 @@ import (
 )
 
 const (
-	// crashBudget is how many workers may die with a trial. Before the last of them the trial is
-	// given a worker to itself, so its neighbours are never blamed.
-	crashBudget = 3
 	// reconnectPatience is the most that a worker is given to come back after the server has.
 	reconnectPatience = 5 * time.Second
 	longestRenewal    = 5 * time.Second
@@ -42,14 +39,15 @@ type claim struct {
 type delivery struct {
 	*queue
 	order
-	msg      jetstream.Msg
-	lease    time.Duration
-	log      event.Log
-	record   *record
-	ticket   ticket.Ticket
-	shelf    *shelf
-	claim    claim
-	revision uint64 // of the claim
+	msg       jetstream.Msg
+	lease     time.Duration
+	log       event.Log
+	record    *record
+	ticket    ticket.Ticket
+	shelf     *shelf
+	claim     claim
+	revision  uint64 // of the claim
+	recovered bool   // from a worker that died
 	// stopRenewing and stopAnswering can be called more than once.
 	stopRenewing, stopAnswering func()
 }
@@ -63,14 +61,17 @@ var (
 // accept returns the task that msg asks for, or disposes of msg.
 func (q *queue) accept(ctx context.Context, msg jetstream.Msg) (engine.Task, error) {
 	d := &delivery{queue: q, msg: msg, lease: q.lease, stopAnswering: func() {}}
-	if err := json.Unmarshal(msg.Data(), &d.order); err != nil {
+	err := decode("a message", msg.Data(), &d.order)
+	if err != nil && !diag.Is(err, diag.FormatNewer) {
 		q.warn(ctx, ticket.Foreign(err.Error()))
 		return nil, msg.Term()
 	}
 	d.log = q.worker.Log.Run(d.RunID)
 	// A renewal that is lost is made up for by the next.
 	d.stopRenewing = engine.Every(min(d.lease/4, longestRenewal), func() { _ = msg.InProgress() })
-	err := d.admit(ctx)
+	if err == nil {
+		err = d.admit(ctx)
+	}
 	if err == nil {
 		err = d.take(ctx)
 	}
@@ -84,13 +85,27 @@ func (q *queue) accept(ctx context.Context, msg jetstream.Msg) (engine.Task, err
 	case remote(err):
 		d.handBack(0)
 		return nil, err
-	case d.record == nil:
-		q.warn(ctx, err)
-		d.acknowledge(ctx)
+	case d.record == nil, diag.Is(err, diag.FormatNewer):
+		d.skip(err)
 	default:
 		d.setAside(ctx, err)
 	}
 	return nil, nil
+}
+
+// skip leaves a run that cannot be read here to a worker that can, and says so once.
+func (d *delivery) skip(reason error) {
+	defer d.handBack(d.lease)
+	instance := instanceIn(d.msg.Subject())
+	if d.skipped[instance] {
+		return
+	}
+	d.skipped[instance] = true
+	if newer, ok := errors.AsType[*newerError](reason); ok {
+		d.log.Event(event.JobSkip).Int("format_version", newer.version).Send()
+	} else {
+		d.log.Failure(event.WorkerWarning, reason).Send()
+	}
 }
 
 // admit checks that the trial is wanted, and that its run was acknowledged for this fleet.
@@ -117,11 +132,7 @@ func (d *delivery) readTicket(ctx context.Context) error {
 	}
 	d.ticket, err = ticket.Read(d.record.Ticket, identity)
 	if newer, ok := errors.AsType[*ticket.NewerError](err); ok {
-		if !d.skipped[d.Instance] {
-			d.log.Event(event.JobSkip).Int("format_version", newer.Version).Send()
-		}
-		d.skipped[d.Instance] = true
-		return errElsewhere
+		return &newerError{"the ticket", newer.Version}
 	}
 	if err == nil && d.ticket.RunID != d.RunID {
 		return ticket.Foreign("it is the ticket of another run")
@@ -150,8 +161,8 @@ func (d *delivery) take(ctx context.Context) error {
 		d.claim = claim{Round: d.Round}
 	case crashed:
 		d.claim.Crashes++
-		d.log.Event(event.JobRecover).Int("crashes", d.claim.Crashes).Send()
-		if d.claim.Crashes >= crashBudget && d.claim.Alone {
+		d.recovered = true
+		if d.claim.Crashes >= engine.CrashBudget && d.claim.Alone {
 			return d.blame(ctx)
 		}
 	}
@@ -160,7 +171,7 @@ func (d *delivery) take(ctx context.Context) error {
 
 // begin records that this worker has the trial.
 func (d *delivery) begin(ctx context.Context) error {
-	d.claim.Worker, d.claim.Alone = d.worker.Name, d.claim.Crashes >= crashBudget-1
+	d.claim.Worker, d.claim.Alone = d.worker.Name, d.claim.Crashes >= engine.CrashBudget-1
 	if d.claim.Alone {
 		d.awaitIdle(ctx)
 		// That may have taken long.
@@ -206,11 +217,11 @@ func (d *delivery) investigate(ctx context.Context) (crashed bool, err error) {
 }
 
 func (d *delivery) blame(ctx context.Context) error {
-	run, err := d.cache.acquire(ctx, d)
-	if err != nil {
+	run := d.cache.use(d)
+	defer d.cache.release(run)
+	if err := d.open(ctx, run); err != nil {
 		return err
 	}
-	defer d.cache.release(run)
 	id := trialID(run.cases, d.Trial)
 	return diag.JobDead.Errorf("%d workers died executing case %q, repeat %d, of run %s; the last was %s, which had no other trial",
 		d.claim.Crashes, id.Case, id.Repeat, d.RunID, d.claim.Worker).
@@ -266,7 +277,7 @@ func (d *delivery) setAside(ctx context.Context, reason error) {
 	if stopped {
 		d.log.Failure(event.JobDead, reason).Str("hint", diag.First(reason).Hint).Send()
 	}
-	if remote(err) {
+	if err != nil && !diag.Is(err, diag.RunNotFound) {
 		d.warn(ctx, err)
 		d.handBack(time.Second)
 		return

@@ -64,9 +64,9 @@ func (f *Fleet) retry(ctx context.Context, id string, consent jobs.Consent) erro
 		return err
 	case status.State == jobs.Completed:
 		return diag.RunConflict.Errorf("run %s is complete, and a verdict is never retried", r.RunID).
-			Hintf("fetch it with evalctl wait, then make a new run of what did not pass with: evalctl replay --failed %s", r.RunID)
+			Hintf("fetch it with evalctl wait, then make a new run of what did not pass with: evalctl replay --failed %s --acknowledge-unsandboxed-runner", r.RunID)
 	case status.State == jobs.Running:
-		return diag.RunBusy.Errorf("workers are executing run %s", r.RunID).Hintf("follow it with: evalctl wait %s", r.RunID)
+		return diag.RunBusy.Errorf("workers are executing run %s", r.RunID).Hintf("follow it with: evalctl wait %s --fleet %s", r.RunID, f.address)
 	}
 	next := *r
 	next.Round, next.Stopped = r.Round+1, nil
@@ -82,7 +82,7 @@ func (f *Fleet) retry(ctx context.Context, id string, consent jobs.Consent) erro
 	return f.dispatch(ctx, &next)
 }
 
-// acknowledge returns a new ticket for r as the fleet has it now.
+// acknowledge returns a new ticket for r as the fleet has it now, if its snapshot is intact.
 func (f *Fleet) acknowledge(ctx context.Context, r *record, consent jobs.Consent) ([]byte, error) {
 	s, err := f.openShelf(ctx, r)
 	if err != nil {
@@ -98,5 +98,8 @@ func (f *Fleet) acknowledge(ctx context.Context, r *record, consent jobs.Consent
 		return nil, err
 	}
 	defer draft.Close()
+	if err := f.fetchSnapshot(ctx, run); err != nil {
+		return nil, err
+	}
 	return f.issue(ctx, run, ticket.Acknowledge(string(consent)))
 }

@@ -48,6 +48,9 @@ func (o Options) address() (string, error) {
 	return strings.Join(servers, ","), nil
 }
 
+// urlHasCredentials is for a URL that address has accepted.
+func (o Options) urlHasCredentials() bool { return strings.Contains(o.URL, "@") }
+
 func (o Options) dial(address string) (*nats.Conn, error) {
 	security, err := o.security()
 	if err != nil {
@@ -65,7 +68,7 @@ func (o Options) dial(address string) (*nats.Conn, error) {
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 	)...)
 	if err != nil {
-		return nil, dialError(address, err)
+		return nil, o.dialError(address, err)
 	}
 	return conn, nil
 }
@@ -73,6 +76,9 @@ func (o Options) dial(address string) (*nats.Conn, error) {
 func (o Options) security() ([]nats.Option, error) {
 	var options []nats.Option
 	if o.CredsFile != "" {
+		if o.urlHasCredentials() {
+			return nil, diag.Usage.Errorf("both --fleet and --fleet-creds hold credentials").Hintf("take them out of the URL")
+		}
 		option, err := credentials(o.CredsFile)
 		if err != nil {
 			return nil, diag.Usage.Errorf("--fleet-creds: %v", err).
@@ -100,6 +106,9 @@ func (o Options) security() ([]nats.Option, error) {
 }
 
 func credentials(path string) (nats.Option, error) {
+	if _, err := os.Lstat(path); err != nil && strings.Contains(path, ":") {
+		return nil, errors.New("its value names no file, and is not shown since it may hold a password")
+	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -119,13 +128,16 @@ func credentials(path string) (nats.Option, error) {
 }
 
 // dialError tells what trying again may mend from what it will not.
-func dialError(address string, err error) error {
+func (o Options) dialError(address string, err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	// The library passes on some of the server's refusals only as text.
 	text := strings.ToLower(err.Error())
 	switch {
 	case strings.Contains(text, "authorization violation"), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked),
 		errors.Is(err, nats.ErrNkeysNotSupported):
+		if o.CredsFile == "" && !o.urlHasCredentials() {
+			return diag.Usage.Errorf("the fleet at %s wants credentials, and none were given", address).Hintf("name their file with --fleet-creds")
+		}
 		return diag.Usage.Errorf("the fleet at %s refused the credentials", address).Hintf("give valid ones with --fleet-creds")
 	case untrusted, errors.Is(err, nats.ErrSecureConnWanted), strings.Contains(text, "remote error: tls"):
 		return diag.Usage.Errorf("TLS with the fleet at %s failed: %v", address, err).

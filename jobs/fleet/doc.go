@@ -23,6 +23,7 @@
 //     and only then acknowledges. The first commit wins.
 //   - A lease also runs out while the server is down. So before a worker takes over a trial that
 //     was never handed back, it asks whether the last one still has it. Only silence is a crash.
+//   - Records and messages carry a format version. What is newer or unreadable is left as it is.
 //   - A run is complete when every trial has its key. No worker needs to see all of it: whoever
 //     waits assembles the run directory.
 package fleet

@@ -26,7 +26,7 @@ func (f *Fleet) Doctor(ctx context.Context) []jobs.Diagnosis {
 	if e := diag.First(f.explain(ctx, err)); e != nil {
 		return []jobs.Diagnosis{note("fleet", jobs.HealthFailing, e.Hint, "%s", e.Message)}
 	}
-	return slices.Concat(server, examineWorkers(runs, workers), examineDead(runs))
+	return slices.Concat(server, f.examineWorkers(runs, workers), f.examineDead(runs))
 }
 
 func note(component string, health jobs.Health, remedy, format string, args ...any) jobs.Diagnosis {
@@ -41,7 +41,7 @@ func (f *Fleet) examineServer(ctx context.Context) ([]jobs.Diagnosis, error) {
 	found := []jobs.Diagnosis{note("fleet", jobs.HealthOK, "", "%s is nats-server %s, and stores %.1f MiB",
 		f.address, f.conn.ConnectedServerVersion(), float64(account.Store)/(1<<20))}
 	if limit := account.Limits.MaxStore; limit > 0 && float64(account.Store) > 0.9*float64(limit) {
-		found = append(found, note("fleet", jobs.HealthWarning, "evalctl jobs prune --fleet URL --older-than 30d",
+		found = append(found, note("fleet", jobs.HealthWarning, "evalctl jobs prune --fleet "+f.address+" --older-than 30d",
 			"over 90%% of the account's %.1f MiB is used", float64(limit)/(1<<20)))
 	}
 	if !f.conn.AuthRequired() {
@@ -52,15 +52,20 @@ func (f *Fleet) examineServer(ctx context.Context) ([]jobs.Diagnosis, error) {
 		found = append(found, note("fleet", jobs.HealthWarning, "give the server a certificate, and use a tls:// URL",
 			"the connection is not encrypted"))
 	}
-	return found, nil
+	_, unreadable, err := f.records(ctx)
+	if len(unreadable) > 0 {
+		found = append(found, note("fleet", jobs.HealthWarning, "upgrade evalctl, or delete a damaged record from the bucket "+runsBucket,
+			"records that cannot be read: %d, so prune removes no snapshots; the first: %v", len(unreadable), unreadable[0]))
+	}
+	return found, err
 }
 
-func examineWorkers(runs []jobs.Status, workers []jobs.Worker) (found []jobs.Diagnosis) {
+func (f *Fleet) examineWorkers(runs []jobs.Status, workers []jobs.Worker) (found []jobs.Diagnosis) {
 	named := map[string]bool{}
 	for _, run := range runs {
 		if run.Unserved(workers) && !named[run.Queue] {
 			named[run.Queue] = true
-			found = append(found, note("workers", jobs.HealthWarning, "evalctl-worker --fleet URL --queue "+run.Queue,
+			found = append(found, note("workers", jobs.HealthWarning, "evalctl-worker --fleet "+f.address+" --queue "+run.Queue,
 				"jobs wait in queue %s, which no live worker serves", run.Queue))
 		}
 	}
@@ -70,9 +75,9 @@ func examineWorkers(runs []jobs.Status, workers []jobs.Worker) (found []jobs.Dia
 	return found
 }
 
-func examineDead(runs []jobs.Status) (found []jobs.Diagnosis) {
+func (f *Fleet) examineDead(runs []jobs.Status) (found []jobs.Diagnosis) {
 	for _, run := range runs {
-		retry := "evalctl jobs retry " + run.RunID + " --fleet URL --acknowledge-unsandboxed-runner"
+		retry := "evalctl jobs retry " + run.RunID + " --fleet " + f.address + " --acknowledge-unsandboxed-runner"
 		switch run.State {
 		case jobs.Dead:
 			found = append(found, note("dead-jobs", jobs.HealthWarning, "mend the cause, then: "+retry,
@@ -83,7 +88,7 @@ func examineDead(runs []jobs.Status) (found []jobs.Diagnosis) {
 	}
 	switch more := len(found) - maxListed; {
 	case more > 0:
-		return append(found[:maxListed], note("dead-jobs", jobs.HealthWarning, "evalctl jobs list --fleet URL", "%d more need a retry", more))
+		return append(found[:maxListed], note("dead-jobs", jobs.HealthWarning, "evalctl jobs list --fleet "+f.address, "%d more need a retry", more))
 	case found == nil:
 		return []jobs.Diagnosis{note("dead-jobs", jobs.HealthOK, "", "no dead jobs")}
 	}

@@ -29,7 +29,7 @@ func Check(req jobs.Request, at jobs.Placement) error {
 	p := req.Parameters
 	_, err := at.Schedule()
 	return errors.Join(err,
-		refuse(p.Jobs != 0, "--jobs", "a run gets every free slot of its queue", "give it a --queue that fewer slots serve"),
+		refuse(p.Jobs != 0, "--jobs (--slots)", "a run gets every free slot of its queue", "give it a --queue that fewer slots serve"),
 		refuse(at.Priority != 0, "--priority", "a queue is served in order", "give urgent runs a --queue of their own"),
 		refuse(!at.NotBefore.IsZero(), "--after or --at", "a trial is due as soon as it is queued", "enqueue when the time has come"),
 		checkLimits(p.MaxErrors != 0, len(p.Budget) > 0))
@@ -74,6 +74,7 @@ func (f *Fleet) store(ctx context.Context, req jobs.Request, at jobs.Placement) 
 	}
 	defer remove()
 	schedule, _ := at.Schedule() // Check has seen it
+	schedule.Fleet = true
 	made, err := jobs.Store{Dir: dir}.Create(req, schedule)
 	if err != nil {
 		return nil, false, err
@@ -94,7 +95,12 @@ func (f *Fleet) store(ctx context.Context, req jobs.Request, at jobs.Placement) 
 			return nil, false, err
 		}
 	}
-	return r, existing, nil
+	// Until the record was there, a prune could take the snapshot for one that nobody needs.
+	object, err := f.snapshots.whole(ctx, run.Info.Suite.Digest)
+	if err == nil && object == nil {
+		err = f.upload(ctx, f.snapshots, run.Info.Suite.Digest, snapshot)
+	}
+	return r, existing, err
 }
 
 // sameRun returns the run that answers a request for wanted, or nil if its id is free.
@@ -119,7 +125,8 @@ func (f *Fleet) sameRun(ctx context.Context, wanted artifacts.Info, scratch stri
 func (f *Fleet) create(ctx context.Context, run *artifacts.Run) (*record, error) {
 	info := run.Info
 	r := &record{
-		RunID: info.RunID, Instance: randomName(), Round: 1, Queue: info.Schedule.Queue, Suite: info.Suite.Name,
+		FormatVersion: formatVersion,
+		RunID:         info.RunID, Instance: randomName(), Round: 1, Queue: info.Schedule.Queue, Suite: info.Suite.Name,
 		Snapshot: info.Suite.Digest, Trials: info.TrialCount(), User: info.Acknowledgment.User, Created: info.Acknowledgment.Time,
 	}
 	s, err := f.makeShelf(ctx, r)
@@ -148,10 +155,11 @@ func (f *Fleet) issue(ctx context.Context, run *artifacts.Run, ack artifacts.Ack
 
 // order is the message that asks for one trial.
 type order struct {
-	RunID    string `json:"run_id"`
-	Instance string `json:"instance"`
-	Round    int    `json:"round"`
-	Trial    int    `json:"trial"`
+	FormatVersion int    `json:"format_version"`
+	RunID         string `json:"run_id"`
+	Instance      string `json:"instance"`
+	Round         int    `json:"round"`
+	Trial         int    `json:"trial"`
 }
 
 // dispatch sees to it that each unfinished trial of r has its message.
@@ -183,7 +191,7 @@ func (f *Fleet) send(ctx context.Context, r *record, trials []int) error {
 	defer cancel()
 	var answers []jetstream.PubAckFuture
 	for _, n := range trials {
-		data, _ := json.Marshal(order{r.RunID, r.Instance, r.Round, n}) // it holds only strings and numbers
+		data, _ := json.Marshal(order{formatVersion, r.RunID, r.Instance, r.Round, n}) // it holds only strings and numbers
 		answer, err := f.js.PublishAsync(r.subject(strconv.Itoa(n)), data, jetstream.WithExpectLastSequencePerSubject(0))
 		if err != nil {
 			return err

@@ -10,7 +10,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"evalctl/artifacts/diag"
-	"evalctl/jobs/fleet/internal/archive"
 )
 
 // The server's codes for a limit on its storage.
@@ -27,10 +26,10 @@ func remote(err error) bool {
 	_, coded := errors.AsType[*diag.Error](err)
 	_, ofPath := errors.AsType[*fs.PathError](err)
 	_, ofLink := errors.AsType[*os.LinkError](err)
-	return err != nil && !coded && !ofPath && !ofLink && !errors.Is(err, archive.ErrRefused)
+	return err != nil && !coded && !ofPath && !ofLink
 }
 
-// explain gives a remote error its code. Every error leaves the package through here.
+// explain gives a remote error its code, and leaves any other as it is.
 func (f *Fleet) explain(ctx context.Context, err error) error {
 	switch {
 	case !remote(err):
@@ -39,7 +38,7 @@ func (f *Fleet) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case isFull(err):
 		return diag.Storage.Errorf("the fleet at %s cannot store more: %v", f.address, err).
-			Hintf("make room with evalctl jobs prune --fleet, or raise the server's limits")
+			Hintf("make room with evalctl jobs prune --fleet %s --older-than 30d --yes, or raise the server's limits", f.address)
 	case errors.Is(f.conn.LastError(), nats.ErrPermissionViolation):
 		return diag.Usage.Errorf("the fleet at %s does not let this user do that: %v", f.address, f.conn.LastError()).
 			Hintf("allow the user $JS.>, $KV.>, $O.>, evalctl.> and _INBOX.>")

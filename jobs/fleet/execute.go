@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
@@ -17,14 +19,8 @@ import (
 	"evalctl/jobs/internal/trial"
 )
 
-const (
-	cancelPeriod = 500 * time.Millisecond
-	// lastWords is how long a trial that is cut off may go on talking to the server.
-	lastWords = 3 * time.Second
-	// maxTroubles is how often workers fail at a trial, other than for lack of space or of the
-	// server, before its run is given up.
-	maxTroubles = 5
-)
+// lastWords is how long a trial that is cut off may go on talking to the server.
+const lastWords = 3 * time.Second
 
 // execute is the task: one attempt, committed or handed back.
 func (d *delivery) execute(ctx context.Context, slot *trial.Slot) artifacts.Status {
@@ -33,18 +29,15 @@ func (d *delivery) execute(ctx context.Context, slot *trial.Slot) artifacts.Stat
 	talking, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, hangUp) })
-	stopWatching := engine.Every(cancelPeriod, func() { d.checkCancel(ctx, cutOff) })
-	defer func() {
-		cutOff(nil)
-		stopWatching()
-	}()
+	run := d.cache.use(d)
+	defer d.cache.release(run)
+	stopWatching := context.AfterFunc(run.wanted, func() { cutOff(engine.Canceled(d.RunID)) })
+	defer stopWatching()
 
-	run, err := d.cache.acquire(ctx, d)
-	if err != nil {
+	if err := d.open(ctx, run); err != nil {
 		d.leavePending(talking, whyCut(ctx, d.RunID, err))
 		return ""
 	}
-	defer d.cache.release(run)
 	status, err := d.attempt(ctx, talking, run, slot)
 	if err != nil {
 		d.leavePending(talking, err)
@@ -52,10 +45,18 @@ func (d *delivery) execute(ctx context.Context, slot *trial.Slot) artifacts.Stat
 	return status
 }
 
-func (d *delivery) checkCancel(ctx context.Context, cutOff context.CancelCauseFunc) {
-	if r, err := d.reload(ctx, d.record); diag.Is(err, diag.RunNotFound) || err == nil && r.canceled() {
-		cutOff(engine.Canceled(d.RunID))
+// open prepares the run. A recovery is logged here, since only the run knows the case's name.
+func (d *delivery) open(ctx context.Context, run *openRun) error {
+	err := d.cache.prepare(ctx, run, d)
+	if d.recovered {
+		line := d.log.Event(event.JobRecover).Int("crashes", d.claim.Crashes)
+		if err == nil {
+			id := trialID(run.cases, d.Trial)
+			line.Str("case_id", id.Case).Int("repeat", id.Repeat)
+		}
+		line.Send()
 	}
+	return err
 }
 
 // whyCut replaces an error that only comes of being cut off with the reason for that.
@@ -80,12 +81,13 @@ func (d *delivery) attempt(ctx, talking context.Context, run *openRun, slot *tri
 	named := event.Trial(trialID(run.cases, d.Trial), key.Attempt)
 	d.log.Also(&lines).Event(event.TrialStart).Func(named).Int("slot", slot.Index).Send()
 	t, err := run.executor.Execute(ctx, slot, key)
-	won := false
+	var place uint64
 	if err == nil {
 		defer func() { _ = os.RemoveAll(t.Dir) }() // what resists goes with the run's copy
-		won, err = d.commit(talking, t, engine.WillRetry(t, run.Info.Parameters), &lines)
-	} else {
-		// With a code in front, it cannot pass for trouble with the server.
+		place, err = d.commit(talking, t, engine.WillRetry(t, run.Info.Parameters), &lines)
+	}
+	if err != nil && (t == nil || !remote(err)) {
+		// It may quote what the runner wrote. With a code in front, it cannot pass for the server's.
 		coded := *diag.First(err)
 		coded.Message = run.executor.Redact(coded.Message)
 		err = errors.Join(&coded, err)
@@ -96,6 +98,7 @@ func (d *delivery) attempt(ctx, talking context.Context, run *openRun, slot *tri
 		return "", err
 	}
 	d.noteTrouble(false)
+	won := place > 0
 	if !won {
 		d.log.Failure(event.WorkerWarning, diag.RunConflict.Errorf("another worker's result came first; this one is discarded")).Func(named).Send()
 	}
@@ -107,7 +110,7 @@ func (d *delivery) attempt(ctx, talking context.Context, run *openRun, slot *tri
 	if !won {
 		return "", nil
 	}
-	d.logFinish(talking, run, t)
+	d.logFinish(t, int(place))
 	return t.Verdict.Status, nil
 }
 
@@ -121,8 +124,8 @@ func (d *delivery) nextAttempt(ctx context.Context, run *openRun) (trial.Key, er
 	return key, nil
 }
 
-// commit stores a finished attempt, however long the server is away, and reports whether it counts.
-func (d *delivery) commit(ctx context.Context, t *artifacts.Trial, retried bool, lines *strings.Builder) (won bool, err error) {
+// commit stores a finished attempt, however long the server is away, and answers as [shelf.commit].
+func (d *delivery) commit(ctx context.Context, t *artifacts.Trial, retried bool, lines *strings.Builder) (place uint64, err error) {
 	name := event.TrialFinish
 	if retried {
 		name = event.TrialRetry
@@ -133,16 +136,16 @@ func (d *delivery) commit(ctx context.Context, t *artifacts.Trial, retried bool,
 		Object: fmt.Sprintf("%d-%s", d.Trial, randomName()), Log: lines.String(),
 	}
 	if err := d.persist(ctx, func() error { return d.upload(ctx, d.shelf.files, r.Object, t.Dir) }); err != nil {
-		return false, err
+		return 0, err
 	}
 	err = d.persist(ctx, func() (err error) {
-		won, err = d.shelf.commit(ctx, r, !retried)
+		place, err = d.shelf.commit(ctx, r, !retried)
 		return err
 	})
-	if err == nil && !won {
+	if err == nil && place == 0 {
 		_ = d.shelf.files.Delete(ctx, r.Object) // or else it goes when the run is pruned
 	}
-	return won, err
+	return place, err
 }
 
 // persist repeats a request until the server has answered it or ctx ends.
@@ -163,11 +166,13 @@ func (d *delivery) persist(ctx context.Context, request func() error) error {
 	}
 }
 
-func (d *delivery) logFinish(ctx context.Context, run *openRun, t *artifacts.Trial) {
-	counts, last := run.tally(ctx, d.shelf)
-	progress := event.Progress(counts, d.record.Trials)
+// logFinish tells only how many trials are done. How they went would take reading every result.
+func (d *delivery) logFinish(t *artifacts.Trial, done int) {
+	progress := func(e *zerolog.Event) {
+		e.Dict("progress", e.CreateDict().Int("total", d.record.Trials).Int("done", done))
+	}
 	d.log.Event(event.TrialFinish).Func(event.Outcome(t)).Func(progress).Send()
-	if counts.Total() == d.record.Trials && last == d.Trial {
+	if done == d.record.Trials {
 		d.log.Event(event.JobFinish).Str("status", string(jobs.Completed)).Func(progress).
 			Int64("duration_ms", time.Since(d.ticket.Enqueued).Milliseconds()).Send()
 	}
@@ -191,7 +196,7 @@ func (d *delivery) leavePending(ctx context.Context, err error) {
 	case diag.Is(err, diag.RunInterrupted):
 	case remote(err), atomicfile.IsFull(err):
 		d.noteTrouble(true)
-	case diag.Is(err, diag.Storage) && d.claim.Troubles+1 < maxTroubles:
+	case diag.Is(err, diag.Storage) && d.claim.Troubles+1 < engine.MaxTroubles:
 		d.noteTrouble(true)
 		d.claim.Troubles++
 	default:

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -26,13 +27,15 @@ type Fleet struct {
 	address string // without credentials
 	conn    *nats.Conn
 	js      jetstream.JetStream
+	// orphanAge is how old storage without a record must be before its producer is taken for dead.
+	orphanAge time.Duration
 	shared
 }
 
 // shared is what all runs use.
 type shared struct {
 	runs, claims jetstream.KeyValue
-	snapshots    jetstream.ObjectStore
+	snapshots    objectStore
 	work         jetstream.Stream
 }
 
@@ -43,7 +46,7 @@ func Connect(ctx context.Context, o Options) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{address: address}
+	f := &Fleet{address: address, orphanAge: time.Hour}
 	if f.conn, err = o.dial(address); err != nil {
 		return nil, err
 	}
@@ -73,8 +76,9 @@ func setUp(ctx context.Context, js jetstream.JetStream) (s shared, err error) {
 	if s.claims, err = keyValue(ctx, js, claimsBucket); err != nil {
 		return s, err
 	}
-	if s.snapshots, err = js.ObjectStore(ctx, snapshotsBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-		s.snapshots, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: snapshotsBucket})
+	s.snapshots.js = js
+	if s.snapshots.ObjectStore, err = js.ObjectStore(ctx, snapshotsBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
+		s.snapshots.ObjectStore, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: snapshotsBucket})
 	}
 	if err != nil {
 		return s, err

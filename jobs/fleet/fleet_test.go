@@ -20,6 +20,7 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs"
+	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/ticket"
 )
 
@@ -52,7 +53,7 @@ func TestWaitQueuesTheRest(t *testing.T) {
 			g.drain()
 		},
 	})
-	if check(t, err); out.Report.Run.StatusCounts.Fail != 3 || last != (jobs.Progress{Total: 3, Done: 3, Counts: artifacts.Counts{Fail: 3}}) {
+	if check(t, err); !out.Run.Info.Schedule.Fleet || out.Report.Run.StatusCounts.Fail != 3 || last != (jobs.Progress{Total: 3, Done: 3, Counts: artifacts.Counts{Fail: 3}}) {
 		t.Errorf("got %+v after %+v", out.Report.Run, last)
 	}
 }
@@ -82,10 +83,11 @@ func TestFirstCommitWins(t *testing.T) {
 	s := g.shelfOf(g.enqueue("r", "t"))
 	for _, c := range []struct {
 		object string
-		wins   bool
-	}{{"first", true}, {"late", false}, {"first", true}} {
-		if won, err := s.commit(g.ctx, result{Object: c.object}, true); err != nil || won != c.wins {
-			t.Errorf("%s: won is %t (%v)", c.object, won, err)
+		trial  int
+		place  uint64
+	}{{"first", 2, 1}, {"late", 2, 0}, {"next", 0, 2}, {"first", 2, 1}} {
+		if place, err := s.commit(g.ctx, result{Trial: c.trial, Object: c.object}, true); err != nil || place != c.place {
+			t.Errorf("%s: got place %d (%v)", c.object, place, err)
 		}
 	}
 }
@@ -163,6 +165,7 @@ func TestAlteredSnapshotIsRefusedAndMended(t *testing.T) {
 	if log := g.drain(); log.count("trial.start") != 0 {
 		t.Error(log)
 	}
+	wantCode(t, g.Retry(g.ctx, "r", "test", jobs.LimitChange{}), diag.SuiteChanged)
 	_, _, err := g.Enqueue(g.ctx, g.request("r", "t"), jobs.Placement{})
 	wantCode(t, err, diag.SuiteChanged)
 	check(t, g.Retry(g.ctx, "r", "test", jobs.LimitChange{}))
@@ -176,7 +179,10 @@ func TestSnapshotWithoutContentIsUploadedAgain(t *testing.T) {
 	stream, err := g.js.Stream(g.ctx, "OBJ_"+snapshotsBucket)
 	check(t, err)
 	check(t, stream.Purge(g.ctx, jetstream.WithPurgeSubject(chunkSubject(snapshotsBucket, "*"))))
-	g.enqueue("r", "t")
+	g.drain()
+	_, _, err = g.Enqueue(g.ctx, g.request("r", "t"), jobs.Placement{})
+	wantCode(t, err, diag.RunCorrupt)
+	check(t, g.Retry(g.ctx, "r", "test", jobs.LimitChange{}))
 	g.drain()
 	g.wantState("r", jobs.Completed)
 }
@@ -219,11 +225,11 @@ func TestCacheIsBounded(t *testing.T) {
 func TestWorkersOwnTroubleIsNoVerdict(t *testing.T) {
 	g := newRig(t)
 	r := g.enqueue("r", "t")
-	// Other workers have failed at the first trial, and this one loses its work directory.
-	_, err := g.claims.Put(g.ctx, r.Instance+".0", fmt.Appendf(nil, `{"round": 1, "troubles": %d}`, maxTroubles-1))
+	// Other workers have failed at the first trial, and a file takes the place of this one's work directory.
+	_, err := g.claims.Put(g.ctx, r.Instance+".0", fmt.Appendf(nil, `{"round": 1, "troubles": %d}`, engine.MaxTroubles-1))
 	work := t.TempDir()
 	check(t, err, Work(g.ctx, g.options, g.cache, jobs.WorkerOptions{
-		Drain: true, Slots: 1, WorkDir: work, Ready: func() { check(t, os.Remove(work)) },
+		Drain: true, Slots: 1, WorkDir: work, Ready: func() { check(t, os.Remove(work), os.WriteFile(work, nil, 0o600)) },
 	}))
 	out, err := g.wait("r")
 	if wantCode(t, err, diag.Storage); !strings.Contains(err.Error(), "on worker") {
@@ -294,6 +300,7 @@ func TestWaitRefuses(t *testing.T) {
 
 func TestPruneLeavesNothing(t *testing.T) {
 	g := newRig(t)
+	g.orphanAge = 0
 	g.enqueue("done", "own")
 	g.enqueue("also", "shared")
 	g.drain()

@@ -82,7 +82,11 @@ func (f *Fleet) Workers(ctx context.Context) ([]jobs.Worker, error) {
 			workers = append(workers, w)
 		}
 	}
-	if !errors.Is(err, nats.ErrTimeout) && !errors.Is(err, nats.ErrNoResponders) {
+	if errors.Is(err, nats.ErrTimeout) {
+		// The silence is the workers' only if the server is there.
+		err = f.conn.FlushTimeout(connectTimeout)
+	}
+	if err != nil && !errors.Is(err, nats.ErrNoResponders) {
 		return nil, f.explain(ctx, err)
 	}
 	slices.SortFunc(workers, func(a, b jobs.Worker) int { return cmp.Compare(a.Name, b.Name) })

@@ -24,6 +24,8 @@ const (
 
 // record is what the fleet knows of a run without opening its files.
 type record struct {
+	FormatVersion int `json:"format_version"`
+
 	RunID    string    `json:"run_id"`
 	Instance string    `json:"instance"`
 	Round    int       `json:"round"`
@@ -52,7 +54,10 @@ func recordKey(id string) string { return recordPrefix + token(id) }
 
 func parseRecord(entry jetstream.KeyValueEntry) (*record, error) {
 	r := &record{revision: entry.Revision(), changed: entry.Created()}
-	err := json.Unmarshal(entry.Value(), r)
+	err := decode(entry.Key(), entry.Value(), r)
+	if diag.Is(err, diag.FormatNewer) {
+		return nil, err
+	}
 	// These become paths and subjects.
 	if err == nil && (recordKey(r.RunID) != entry.Key() || !artifacts.IsPlain(r.RunID) || !artifacts.IsPlain(r.Queue) ||
 		!artifacts.IsPlain(r.Instance) || r.Instance != token(r.Instance) || r.Trials < 1) {
@@ -87,7 +92,7 @@ func (f *Fleet) find(ctx context.Context, id string) (*record, error) {
 		}
 		return nil, f.notFound(id)
 	}
-	all, err := f.records(ctx)
+	all, _, err := f.records(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -95,13 +100,14 @@ func (f *Fleet) find(ctx context.Context, id string) (*record, error) {
 		return all[i], nil
 	}
 	return nil, diag.RunNotFound.Errorf("user %s has no run on the fleet at %s", ticket.User(), f.address).
-		Hintf("start one with: evalctl enqueue SUITE --fleet URL")
+		Hintf("start one with: evalctl enqueue SUITE --fleet %s --acknowledge-unsandboxed-runner", f.address)
 }
 
 func (r *record) mine() bool { return r.User == ticket.User() }
 
 func (f *Fleet) notFound(id string) error {
-	return diag.RunNotFound.Errorf("no run %q on the fleet at %s", id, f.address).Hintf("list the runs with: evalctl jobs list --fleet URL")
+	return diag.RunNotFound.Errorf("no run %q on the fleet at %s", id, f.address).
+		Hintf("list the runs with: evalctl jobs list --fleet %s", f.address)
 }
 
 // reload reads r again. It fails with [diag.RunNotFound] if that instance was pruned.
@@ -113,25 +119,26 @@ func (f *Fleet) reload(ctx context.Context, r *record) (*record, error) {
 	return now, err
 }
 
-// records lists those that can be read, newest first.
-func (f *Fleet) records(ctx context.Context) ([]*record, error) {
+// records lists those that can be read, newest first, and what is wrong with each of the others.
+func (f *Fleet) records(ctx context.Context) (all []*record, unreadable []error, err error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel() // which also stops the watcher
 	watcher, err := f.runs.Watch(ctx, recordPrefix+"*", jetstream.IgnoreDeletes())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var all []*record
 	for entry := range watcher.Updates() {
 		if entry == nil {
 			slices.SortFunc(all, func(a, b *record) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.RunID, b.RunID)) })
-			return all, nil
+			return all, unreadable, nil
 		}
 		if r, err := parseRecord(entry); err == nil {
 			all = append(all, r)
+		} else {
+			unreadable = append(unreadable, err)
 		}
 	}
-	return nil, errors.New("the list of runs broke off")
+	return nil, nil, errors.New("the list of runs broke off")
 }
 
 // save stores r, unless it has changed since it was read or, being new, its id is taken. That is

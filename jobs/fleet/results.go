@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +34,7 @@ type result struct {
 // and leaves a worker that outlives the run nowhere to write.
 type shelf struct {
 	instance string
-	files    jetstream.ObjectStore
+	files    objectStore
 	results  jetstream.KeyValue
 	ledger   jetstream.Stream // the results, in the order of their commits
 	attempts jetstream.KeyValue
@@ -51,12 +52,12 @@ func (f *Fleet) makeShelf(ctx context.Context, r *record) (*shelf, error) {
 }
 
 func (f *Fleet) openShelf(ctx context.Context, r *record) (s *shelf, err error) {
-	s = &shelf{instance: r.Instance, attempts: f.claims}
+	s = &shelf{instance: r.Instance, files: objectStore{js: f.js}, attempts: f.claims}
 	if s.ledger, err = f.ledger(ctx, r); err != nil {
 		return nil, err
 	}
 	if s.results, err = f.js.KeyValue(ctx, resultsPrefix+r.Instance); err == nil {
-		s.files, err = f.js.ObjectStore(ctx, filesPrefix+r.Instance)
+		s.files.ObjectStore, err = f.js.ObjectStore(ctx, filesPrefix+r.Instance)
 	}
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		err = lost("run "+r.RunID, err)
@@ -125,22 +126,25 @@ func parseResult(data []byte) (*result, error) {
 	return &r, nil
 }
 
-// commit makes r count unless another result was first, and reports whether r is the one. It can
-// be repeated when its answer was lost.
-func (s *shelf) commit(ctx context.Context, r result, final bool) (bool, error) {
+// commit makes r count unless another result was first, and returns 0 if one was. Otherwise a final
+// result gets its place among the run's, from 1. It can be repeated when its answer was lost.
+func (s *shelf) commit(ctx context.Context, r result, final bool) (place uint64, err error) {
 	kv, key := s.results, strconv.Itoa(r.Trial)
 	if !final {
 		kv, key = s.attempts, s.attemptKey(r.Trial, r.Attempt)
 	}
 	data, err := json.Marshal(r)
 	if err == nil {
-		_, err = kv.Create(ctx, key, data)
+		place, err = kv.Create(ctx, key, data)
 	}
 	if !conflict(err) {
-		return err == nil, err
+		return place, err
 	}
-	first, err := readResult(ctx, kv, key)
-	return first != nil && first.Object == r.Object, err
+	first, err := kv.Get(ctx, key)
+	if err != nil || !bytes.Equal(first.Value(), data) {
+		return 0, err
+	}
+	return first.Revision(), nil
 }
 
 // cursor reads a run's results as they are committed, each once.
@@ -149,7 +153,7 @@ type cursor struct {
 	counts artifacts.Counts
 }
 
-// advance reads what is new on s. Visit may be nil.
+// advance reads what is new on s.
 func (c *cursor) advance(ctx context.Context, s *shelf, visit func(*result)) error {
 	all := jetstream.WithGetMsgSubject(kvSubject(resultsPrefix+s.instance, ">"))
 	for {
@@ -166,8 +170,6 @@ func (c *cursor) advance(ctx context.Context, s *shelf, visit func(*result)) err
 		}
 		c.last = msg.Sequence
 		c.counts.Add(r.Status)
-		if visit != nil {
-			visit(r)
-		}
+		visit(r)
 	}
 }

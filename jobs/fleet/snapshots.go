@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
@@ -30,7 +28,7 @@ const snapshotSuffix = ".tar.gz"
 // neither a sync nor a lock.
 type snapshotCache struct {
 	dir    string
-	bucket jetstream.ObjectStore
+	bucket objectStore
 }
 
 // provide gives run its snapshot and calls verify. If a kept copy fails, it tries the server's.

@@ -28,7 +28,7 @@ func (f *Fleet) Status(ctx context.Context, id string) (status jobs.Status, err 
 
 // List tells where every run stands, newest first.
 func (f *Fleet) List(ctx context.Context) ([]jobs.Status, error) {
-	records, err := f.records(ctx)
+	records, _, err := f.records(ctx)
 	if err != nil {
 		return nil, f.explain(ctx, err)
 	}

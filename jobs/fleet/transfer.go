@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/fleet/internal/archive"
+	"evalctl/jobs/internal/spec"
 )
 
 const (
@@ -27,15 +29,51 @@ const (
 	slowestRate      = 128 << 10
 )
 
+// objectStore can also look at the chunks behind its objects.
+type objectStore struct {
+	jetstream.ObjectStore
+	js jetstream.JetStream
+}
+
+// whole describes an object, or returns nil unless all of it is there. A Put that fails near its
+// end leaves the description without the content.
+func (o objectStore) whole(ctx context.Context, name string) (*jetstream.ObjectInfo, error) {
+	object, err := o.GetInfo(ctx, name)
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	stream, err := o.js.Stream(ctx, "OBJ_"+object.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	chunks := chunkSubject(object.Bucket, object.NUID)
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(chunks))
+	if err != nil || info.State.Subjects[chunks] != uint64(object.Chunks) {
+		return nil, err
+	}
+	return object, nil
+}
+
+// pack gives its errors a code, so that none passes for the server's or for the end of the data.
+func pack(w io.Writer, dir string) error {
+	if err := archive.Pack(w, dir); err != nil {
+		return diag.Storage.Errorf("cannot pack %s: %v", dir, err).Hintf("see that its files are readable, and that nothing still writes to them")
+	}
+	return nil
+}
+
 // upload stores the tree under dir as an object.
-func (f *Fleet) upload(ctx context.Context, bucket jetstream.ObjectStore, name, dir string) error {
+func (f *Fleet) upload(ctx context.Context, bucket objectStore, name, dir string) error {
 	status, err := bucket.Status(ctx)
 	if err != nil {
 		return err
 	}
 	packed, w := io.Pipe()
 	defer func() { _ = packed.Close() }() // it cannot fail
-	go func() { w.CloseWithError(archive.Pack(w, dir)) }()
+	go func() { w.CloseWithError(pack(w, dir)) }()
 	chunks := &chunker{r: packed, settle: func() error { return f.settle(ctx, status.Bucket()) }}
 	_, err = bucket.Put(ctx, jetstream.ObjectMeta{Name: name}, chunks)
 	return err
@@ -85,31 +123,27 @@ func (f *Fleet) storeSnapshot(ctx context.Context, digest, dir string) error {
 }
 
 func (f *Fleet) hasSnapshot(ctx context.Context, digest, dir string) (bool, error) {
-	object, err := f.snapshots.GetInfo(ctx, digest)
-	if errors.Is(err, jetstream.ErrObjectNotFound) {
-		return false, nil
-	}
-	if err != nil {
+	object, err := f.snapshots.whole(ctx, digest)
+	if object == nil {
 		return false, err
 	}
 	sum := sha256.New()
-	if err := archive.Pack(sum, dir); err != nil || jetstream.GetObjectDigestValue(sum) != object.Digest {
-		return false, err
+	err = pack(sum, dir)
+	return err == nil && jetstream.GetObjectDigestValue(sum) == object.Digest, err
+}
+
+// fetchSnapshot gives a copy of a run its snapshot, verified.
+func (f *Fleet) fetchSnapshot(ctx context.Context, run *artifacts.Run) error {
+	if err := fetch(ctx, f.snapshots, run.Info.Suite.Digest, run.SnapshotDir(), archive.AnyLinks); err != nil {
+		return err
 	}
-	// A Put that fails near its end leaves the object's description without its content.
-	stream, err := f.js.Stream(ctx, "OBJ_"+snapshotsBucket)
-	if err != nil {
-		return false, err
-	}
-	chunks := chunkSubject(snapshotsBucket, object.NUID)
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(chunks))
-	return err == nil && info.State.Subjects[chunks] == uint64(object.Chunks), err
+	return spec.VerifySnapshot(run)
 }
 
 // download copies an object to the file to.
-func download(ctx context.Context, bucket jetstream.ObjectStore, name string, to *os.File) error {
+func download(ctx context.Context, bucket objectStore, name string, to *os.File) error {
 	info, err := bucket.GetInfo(ctx, name)
-	if errors.Is(err, jetstream.ErrObjectNotFound) {
+	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrBadObjectMeta) {
 		return lost("object "+name, err)
 	}
 	if err != nil {
@@ -130,10 +164,25 @@ func download(ctx context.Context, bucket jetstream.ObjectStore, name string, to
 		copied <- err
 	}()
 	select {
-	case err = <-copied:
+	case err := <-copied:
+		return arrival(ctx, name, err)
+	case <-ctx.Done():
+	case <-time.After(answerPatience):
+	}
+	// The library would wait for chunks that are not there, and that would pass for an outage.
+	if found, err := bucket.whole(ctx, name); found == nil {
+		return cmp.Or(err, lost("object "+name, errors.New("its content is gone")))
+	}
+	select {
+	case err := <-copied:
+		return arrival(ctx, name, err)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// arrival tells a download that was damaged from one that was cut off.
+func arrival(ctx context.Context, name string, err error) error {
 	if errors.Is(err, jetstream.ErrDigestMismatch) && ctx.Err() == nil {
 		return diag.Storage.Errorf("object %s arrived damaged from the fleet", name).Hintf("try again, then check the server's disk")
 	}
@@ -141,7 +190,7 @@ func download(ctx context.Context, bucket jetstream.ObjectStore, name string, to
 }
 
 // fetch unpacks an object into dir, which it makes if need be.
-func fetch(ctx context.Context, bucket jetstream.ObjectStore, name, dir string, links archive.Links) error {
+func fetch(ctx context.Context, bucket objectStore, name, dir string, links archive.Links) error {
 	file, err := os.CreateTemp(filepath.Dir(dir), atomicfile.TempPrefix)
 	if err != nil {
 		return err

@@ -26,12 +26,14 @@ func (f *Fleet) Wait(ctx context.Context, id string, into jobs.Store, o jobs.Wai
 	}
 	w := &waiter{Fleet: f, WaitOptions: o, record: r, into: into}
 	start := time.Now()
-	for answered := start; ; {
+	for failingSince := (time.Time{}); ; {
 		out, err := w.poll(ctx)
 		switch {
 		case err == nil && out.Report == nil, diag.Is(err, diag.RunBusy):
-			answered = time.Now()
-		case !remote(err) || time.Since(answered) > outagePatience:
+			failingSince = time.Time{}
+		case remote(err) && failingSince.IsZero():
+			failingSince = time.Now()
+		case !remote(err) || time.Since(failingSince) > outagePatience:
 			return out, f.explain(ctx, err)
 		}
 		// A short run is seen to end at once, and a long one costs next to nothing.
@@ -44,12 +46,13 @@ func (f *Fleet) Wait(ctx context.Context, id string, into jobs.Store, o jobs.Wai
 type waiter struct {
 	*Fleet
 	jobs.WaitOptions
-	record   *record
-	into     jobs.Store
-	shelf    *shelf
-	seen     cursor
-	results  []*result
-	rollCall time.Time
+	record     *record
+	into       jobs.Store
+	shelf      *shelf
+	seen       cursor
+	results    []*result
+	rollCall   time.Time // when the next is due
+	reconnects uint64
 }
 
 // poll returns nothing while the run goes on.
@@ -97,11 +100,19 @@ func (w *waiter) look(ctx context.Context) (status jobs.Status, err error) {
 }
 
 func (w *waiter) checkServed(ctx context.Context, status jobs.Status) error {
-	if w.NoWorker == nil || time.Since(w.rollCall) < rollCallPeriod {
+	if n := w.conn.Stats().Reconnects; n != w.reconnects {
+		// The workers may take longer to come back than we did.
+		w.reconnects, w.rollCall = n, time.Now().Add(reconnectPatience)
+	}
+	if w.NoWorker == nil || time.Now().Before(w.rollCall) {
 		return nil
 	}
-	w.rollCall = time.Now()
+	w.rollCall = time.Now().Add(rollCallPeriod)
 	served, err := w.ask(ctx, servingSubject(status.Queue))
+	if err == nil && !served {
+		// A server that stalled for a moment is as silent as no worker.
+		served, err = w.ask(ctx, servingSubject(status.Queue))
+	}
 	if err == nil && !served {
 		w.NoWorker(status)
 		w.NoWorker = nil

@@ -61,7 +61,7 @@ type queue struct {
 	lease       time.Duration
 	consumers   []jetstream.Consumer // nil until joined
 	turn        int
-	skipped     map[string]bool // instances that are left for a newer worker
+	skipped     map[string]bool // instances that this worker cannot read, and leaves in the queue
 	alone       bool            // the last task must not get company
 
 	mu        sync.Mutex
@@ -94,6 +94,13 @@ func openQueue(ctx context.Context, o Options, w *engine.Worker) (*queue, error)
 }
 
 func queueSubjects(name string) string { return workPrefix + token(name) + ".>" }
+
+// instanceIn reads the subject of a trial's message, which is the same in every format.
+func instanceIn(subject string) string {
+	_, rest, _ := strings.Cut(strings.TrimPrefix(subject, workPrefix), ".")
+	instance, _, _ := strings.Cut(rest, ".")
+	return instance
+}
 
 // join finds or makes the consumer of each of the worker's queues.
 func (q *queue) join(ctx context.Context) error {
@@ -201,8 +208,7 @@ func (q *queue) drained(ctx context.Context) bool {
 			return false
 		}
 		for subject := range info.State.Subjects {
-			instance, _, _ := strings.Cut(strings.TrimPrefix(subject, workPrefix+token(name)+"."), ".")
-			if !q.skipped[instance] {
+			if !q.skipped[instanceIn(subject)] {
 				return false
 			}
 		}

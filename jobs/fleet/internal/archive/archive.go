@@ -87,7 +87,9 @@ func (p *packer) add(path, name string, kind fs.FileMode) error {
 	if err := p.begin(h); err != nil {
 		return err
 	}
-	_, err = io.CopyN(p.out, f, h.Size)
+	if _, err = io.CopyN(p.out, f, h.Size); errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s shrank while it was read", name)
+	}
 	return err
 }
 

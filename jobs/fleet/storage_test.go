@@ -1,0 +1,120 @@
+package fleet
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"evalctl/artifacts/diag"
+	"evalctl/jobs"
+)
+
+func TestUnreadableRecordIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	for content, c := range map[string]struct {
+		event string
+		code  diag.Code
+	}{
+		`{"format_version": 2, "round": "other"}`: {"job.skip", diag.FormatNewer},
+		`junk`: {"worker.warning", diag.RunCorrupt},
+	} {
+		t.Run(c.event, func(t *testing.T) {
+			g := newRig(t)
+			g.orphanAge = 0
+			r := g.enqueue("r", "t")
+			_, err := g.runs.PutString(g.ctx, recordKey("r"), content)
+			check(t, err)
+			if log := g.drain(); log.count(c.event) != 1 {
+				t.Error(log)
+			}
+			g.wantMessages(3)
+			wantCode(t, g.Cancel(g.ctx, "r"), c.code)
+			_, err = g.Prune(g.ctx, jobs.PruneOptions{Unfinished: true, Delete: true})
+			_, snapshotErr := g.snapshots.GetInfo(g.ctx, r.Snapshot)
+			check(t, err, snapshotErr)
+			g.shelfOf(r)
+			if report := fmt.Sprint(g.Doctor(g.ctx)); !strings.Contains(report, "cannot be read: 1") {
+				t.Error(report)
+			}
+		})
+	}
+}
+
+func TestNewerMessageIsLeftInTheQueue(t *testing.T) {
+	g := newRig(t)
+	r := g.enqueue("r", "t")
+	_, err := g.js.Publish(g.ctx, r.subject("new"), []byte(`{"format_version": 2, "trial": "other"}`))
+	check(t, err)
+	g.enqueue("after", "t")
+	if log := g.drain(); log.count("job.skip") != 1 {
+		t.Error(log)
+	}
+	g.wantMessages(1)
+}
+
+func TestPruneOnFullServer(t *testing.T) {
+	g := newRigOn(t, &server.Options{JetStream: true, JetStreamMaxStore: 1 << 20, JetStreamMaxMemory: 1 << 20})
+	r := g.enqueue("large", "t")
+	g.enqueue("small", "t")
+	g.drain()
+	// These stand for the chunks of results. The small ones fill the last gap.
+	for _, size := range []int{200 << 10, 1 << 10, 1} {
+		var err error
+		for err == nil {
+			_, err = g.js.Publish(g.ctx, chunkSubject(filesPrefix+r.Instance, "result"), make([]byte, size))
+		}
+		wantCode(t, g.explain(g.ctx, err), diag.Storage)
+	}
+	late, err := Connect(g.ctx, g.options)
+	check(t, err)
+	defer late.Close()
+	if pruned, err := late.Prune(g.ctx, jobs.PruneOptions{Delete: true}); err != nil || len(pruned) != 2 {
+		t.Fatalf("pruned %v: %v", pruned, err)
+	}
+	g.enqueue("next", "t")
+	g.drain()
+	g.wantState("next", jobs.Completed)
+}
+
+// interrupted does something just before a record is created.
+type interrupted struct {
+	jetstream.KeyValue
+	by func()
+}
+
+func (kv interrupted) Create(ctx context.Context, key string, value []byte, o ...jetstream.KVCreateOpt) (uint64, error) {
+	kv.by()
+	return kv.KeyValue.Create(ctx, key, value, o...)
+}
+
+func TestSnapshotPrunedDuringEnqueueIsStoredAgain(t *testing.T) {
+	g := newRig(t)
+	digest := g.enqueue("old", "t").Snapshot
+	g.runs = interrupted{g.runs, func() { check(t, g.snapshots.Delete(g.ctx, digest)) }}
+	g.enqueue("r", "t")
+	g.drain()
+	g.wantState("r", jobs.Completed)
+}
+
+// truncator empties a file whenever it is written to.
+type truncator string
+
+func (path truncator) Write(p []byte) (int, error) { return len(p), os.Truncate(string(path), 0) }
+
+func TestFileThatShrinksIsNoEndAndNoOutage(t *testing.T) {
+	t.Parallel()
+	noise := make([]byte, 1<<20)
+	_, _ = rand.Read(noise)
+	path := fileWith(t, noise)
+	err := pack(truncator(path), filepath.Dir(path))
+	if wantCode(t, err, diag.Storage); remote(err) || !strings.Contains(err.Error(), "shrank") {
+		t.Error(err)
+	}
+}
