@@ -39,6 +39,7 @@ func testFailure(t *testing.T, b browser) {
 	p.want("#detail .cut", "KiB left out", "cases/sort%20orders@2/runner.stderr.txt")
 	p.wantAll("#detail .removed", "--- newest first", "-ORDER BY placed DESC;")
 	p.wantAll("#detail .added", "+ORDER BY placed;")
+	p.wantTrue(`!document.querySelector("#detail").textContent.includes("0123abc")`)
 	p.wantAll("#detail summary b", "Diff", "Output", "Runner stderr", "Scorer tests, stdout")
 
 	p.wantAll("#detail details:last-child pre")

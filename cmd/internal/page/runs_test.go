@@ -31,6 +31,7 @@ type planned struct {
 }
 
 const samplePatch = `diff --git a/query.sql b/query.sql
+index 0123abc..4567def 100644
 --- a/query.sql
 +++ b/query.sql
 @@ -1,3 +1,2 @@

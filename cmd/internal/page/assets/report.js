@@ -55,7 +55,7 @@ function tagCard(explorer) {
   const tags = Object.entries(stats.by_tag ?? {}).sort(([, a], [, b]) => (a.pass_rate.value ?? 2) - (b.pass_rate.value ?? 2));
   const columns = [["Tag"], ["Cases", "num"], ["", "chart"], ["Passed", "num"], ["95% interval", "num", "faint"]];
   return tags.length > 0 && card("tags", "By tag", "weakest first",
-    table(columns, tags, ([tag, { cases, pass_rate: rate }]) => [
+    table(columns, tags, ([tag, { case_count: cases, pass_rate: rate }]) => [
       el("button.link", { type: "button", title: "Show its cases", click: () => explorer.chooseTag(tag) }, tag),
       count(cases), bar(rate), percent(rate.value), bounds(rate, percent),
     ]));
