@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -77,7 +78,8 @@ func TestFleetSurvivesKilledWorker(t *testing.T) {
 	p.write("go", "")
 	heir := box.drain()
 	p.awaitPasses("r", 3)
-	if len(heir.logged("job.recover")) != 2 || len(heir.logged("trial.finish")) != 3 {
+	if len(heir.logged("job.recover")) != 2 || len(heir.logged("trial.finish")) != 3 ||
+		!regexp.MustCompile(`"job.recover".*"case_id":"c2"`).MatchString(heir.stderr.String()) {
 		t.Error(&heir.stderr)
 	}
 	if left, _ := filepath.Glob(box.path("evals/fleet-cache/*")); len(left) != 1 || !strings.HasSuffix(left[0], ".tar.gz") {
@@ -134,6 +136,25 @@ func TestFleetSurvivesServerRestart(t *testing.T) {
 	p.awaitPasses("r", 4)
 	if starts := p.runnerStarts(); len(starts) != 4 || len(busy.logged("job.recover"))+len(idle.logged("job.recover")) > 0 {
 		t.Errorf("started %v:\n%s%s", starts, &busy.stderr, &idle.stderr)
+	}
+}
+
+func TestFleetWaitBlamesNoWorkerForAnOutage(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	p := s.box()
+	p.suite("s", gatedRunner, 1)
+	w := s.fleetWorker(1)
+	waiting := p.start("evalctl", "enqueue", "s", "--wait", "--wait-timeout", "4")
+	p.awaitRunnerStarts(1)
+	s.stop()
+	// The wait is back before the worker.
+	w.signal(syscall.SIGSTOP)
+	defer w.signal(syscall.SIGCONT)
+	defer p.write("go", "")
+	s.start()
+	if waiting.wait() != 4 || strings.Contains(waiting.stderr.String(), "W_NO_WORKER") {
+		t.Error(&waiting.stderr)
 	}
 }
 
