@@ -49,7 +49,9 @@ func TestAdviceRaisesTheLimitThatStoppedARun(t *testing.T) {
 	p.suite("broken", "kill -9 $$", 2)
 	p.enqueueAs("broken", "--max-errors", "1", "--jobs", "1")
 	p.drain()
-	p.paste(0, p.evalctl(0, "status", "broken"))
+	dead := p.evalctl(0, "status", "broken")
+	dead.want(t, "twice the limit", dead.suggests("evalctl jobs retry broken --max-errors 2 "))
+	p.paste(0, dead)
 	p.drain()
 	p.wantState("broken", "completed", 2)
 }

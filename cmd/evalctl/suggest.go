@@ -82,7 +82,7 @@ func higherLimit(why error) []string {
 	if !diag.Is(why, diag.RunStopped) {
 		return nil
 	}
-	m := regexp.MustCompile(`stopped by (--\S+) (.+=)?\S+: (\S+)`).FindStringSubmatch(diag.First(why).Message)
+	m := regexp.MustCompile(`stopped by (--\S+) (.+=)?\S+: \D*(\d[\d.e+-]*)`).FindStringSubmatch(diag.First(why).Message)
 	if m == nil {
 		return nil
 	}
