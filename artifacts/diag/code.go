@@ -125,7 +125,7 @@ func Registry() []Entry {
 		{ChangesTruncated, ExitOK, "some changes are not stored as the runner left them, such as files that were too large"},
 		{PathUnreadable, ExitOK, "a workspace path is unreadable or not UTF-8, and is left out of the artifacts"},
 		{MetricsInvalid, ExitOK, "a runner's metrics file is not one JSON object of numbers"},
-		{RunnerUnresolved, ExitOK, "the runner's program is not found on this machine"},
+		{RunnerUnresolved, ExitOK, "the runner's program, or a file that it names, will not be found"},
 		{ReplayCaseAbsent, ExitOK, "a case of the earlier run is not in the current suite"},
 		{NothingToReplay, ExitOK, "the run has no trial to replay"},
 		{ResumeNothingPending, ExitOK, "the run was already complete"},

@@ -60,7 +60,7 @@ var registry = [...]Kind{
 	{WorkerFail, zerolog.ErrorLevel, "the worker cannot go on", "code, error, hint"},
 	{WorkerStop, zerolog.InfoLevel, "worker stopped", "duration_ms"},
 	{JobClaim, zerolog.InfoLevel, "job claimed; its commands run unsandboxed", "run_id, code, queue, priority, acknowledged_by, wait_ms"},
-	{JobRecover, zerolog.WarnLevel, "job taken back from a worker that died", "run_id, crashes"},
+	{JobRecover, zerolog.WarnLevel, "job taken back from a worker that died", "run_id, crashes; case_id and repeat on a fleet"},
 	{JobSkip, zerolog.WarnLevel, "job left for a newer worker", "run_id, format_version"},
 	{JobRelease, zerolog.InfoLevel, "job handed back to its queue", "run_id, code, error"},
 	{JobCancel, zerolog.InfoLevel, "job canceled", "run_id, code, error"},
