@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,8 +23,6 @@ const (
 	bulkyOutput = 256 << 10
 )
 
-// Initialisers run locked to the main thread, which lives as long as the
-// process. Pdeathsig needs that: it fires when the spawning thread ends.
 func init() {
 	if len(os.Args) != 1 || os.Args[0] != supervisorName {
 		return
@@ -32,8 +32,14 @@ func init() {
 	if err != nil {
 		syscall.Exit(1)
 	}
-	s.serve()
-	syscall.Exit(0)
+	// Initialisers are locked to their thread, which makes yielding costly.
+	// Pdeathsig fires when the spawning thread ends, but the runtime ends only
+	// threads that are locked.
+	go func() {
+		s.serve()
+		syscall.Exit(0)
+	}()
+	select {}
 }
 
 // A server is the supervisor process as seen from inside.
@@ -43,6 +49,7 @@ type server struct {
 	signals   int  // readable once the supervisor has been told to terminate
 	subreaper bool // orphaned descendants become children
 	scratch   []byte
+	yielded   time.Time
 }
 
 func newServer() (*server, error) {
@@ -89,6 +96,7 @@ func (s *server) serve() {
 		if err != nil {
 			return
 		}
+		s.yield()
 		r := run{server: s}
 		r.execute(&req)
 		// With a survivor as its child, the supervisor could never again
@@ -102,6 +110,15 @@ func (s *server) serve() {
 			debug.FreeOSMemory()
 			resetPeakMemory()
 		}
+	}
+}
+
+// yield visits the scheduler now and then. After 10 ms without a visit the
+// runtime's monitor steps in, and then wakes every 20 µs for a while.
+func (s *server) yield() {
+	if time.Since(s.yielded) > shortTick {
+		runtime.Gosched()
+		s.yielded = time.Now()
 	}
 }
 

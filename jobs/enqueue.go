@@ -146,7 +146,7 @@ func (r *Run) checkRetriable() error {
 	id := r.Info.RunID
 	if r.Completed() {
 		return diag.RunConflict.Errorf("run %s is complete, and a verdict is never retried", id).
-			Hintf("make a new run of what did not pass with: evalctl replay --failed %s", id)
+			Hintf("make a new run of what did not pass with: evalctl replay --failed %s --acknowledge-unsandboxed-runner", id)
 	}
 	if _, inStore := r.store(); !inStore || r.Info.Schedule == nil {
 		return diag.Usage.Errorf("run %s has no job in a spool", id).

@@ -21,6 +21,8 @@ type Error struct {
 	Line        int      `json:"line,omitempty"`
 	DidYouMean  string   `json:"did_you_mean,omitempty"`
 	ValidValues []string `json:"valid_values,omitempty"`
+	// ContinueWith holds flags with which a stopped run can go on.
+	ContinueWith []string `json:"continue_with,omitempty"`
 }
 
 // Warning tells of something that did not stop the work.

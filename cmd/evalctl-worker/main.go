@@ -97,6 +97,7 @@ func (o *options) run(c *cli.Context) error {
 		return err
 	}
 	w := &o.worker
+	cmdline.SpareProcs()
 	ctx, abort := cmdline.Signals()
 	w.Abort, w.Version, w.Log = abort, cmdline.Version, o.log.writer()
 	w.Queues = slices.DeleteFunc(c.StringSlice("queue"), func(queue string) bool { return queue == "" })

@@ -40,23 +40,20 @@ func capabilitiesVerb() *verb {
 		examples: []string{"evalctl capabilities --json"},
 		data:     []any{capabilitiesData{}},
 		run: func(c *call) error {
-			data, err := capabilities()
-			if err != nil {
-				return err
-			}
+			data := capabilities()
 			return c.reply(data, data.outline)
 		},
 	}
 }
 
-func capabilities() (capabilitiesData, error) {
+func capabilities() capabilitiesData {
 	verbs := describeVerbs()
 	return capabilitiesData{
 		Version: cmdline.Version, ContractVersion: envelope.ContractVersion, FormatVersion: artifacts.FormatVersion,
 		Features: []string{"budgets", "fleet", "hidden-tests", "redaction", "repeats", "resume", "retries", "scheduling", "spool"},
 		Verbs:    verbs, ExitStatuses: reference.ExitStatuses(), Codes: diag.Registry(), Scorers: suite.ScorerNames(), Events: jobs.Events(),
 		Environment: environment(verbs), CommandEnvironment: commandEnvironment(),
-	}, nil
+	}
 }
 
 func environment(verbs []reference.Command) []reference.Variable {

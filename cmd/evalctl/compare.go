@@ -103,12 +103,12 @@ func (o *compareOptions) judge(c *call, comparison *artifacts.Comparison) compar
 
 // reportOf reads the run that an id or a path names.
 func (o *compareOptions) reportOf(c *call, ref string) (*artifacts.Report, error) {
-	run, err := c.store.Open(ref)
+	run, err := new(runRef).open(c, ref)
 	if _, statErr := os.Stat(ref); diag.Is(err, diag.RunNotFound) && (statErr == nil || !artifacts.IsPlain(ref)) {
 		run, err = jobs.Open(ref)
 	}
 	if err != nil {
-		return nil, notHere(ref, err)
+		return nil, err
 	}
 	if err := o.out.keepOutOf(run); err != nil {
 		return nil, err

@@ -29,6 +29,7 @@ type runData struct {
 
 // execute calls do with what executing in the foreground takes: signals, and a progress bar.
 func (c *call) execute(workDir string, do func(context.Context, jobs.Foreground) error) error {
+	cmdline.SpareProcs()
 	ctx, _ := cmdline.Signals()
 	bar := newProgress()
 	defer bar.close()

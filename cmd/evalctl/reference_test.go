@@ -16,10 +16,7 @@ import (
 )
 
 func TestGeneratedCommandReference(t *testing.T) {
-	caps, err := capabilities()
-	if err != nil {
-		t.Fatal(err)
-	}
+	caps := capabilities()
 	var m reference.Markdown
 	writeVerbReference(&m, caps)
 	writeEnvelopeReference(t, &m)

@@ -61,7 +61,7 @@ func (o *reportOptions) run(c *call) error {
 	}
 	run, err := o.ref.open(c, c.arg(0))
 	if err != nil {
-		return notHere(c.arg(0), err)
+		return err
 	}
 	if err := o.out.keepOutOf(run); err != nil {
 		return err
@@ -116,14 +116,6 @@ func unfinished(run *jobs.Run, lack string) error {
 	}
 	return diag.RunInFlight.Errorf("%s: run %s is %s, with %d of %s finished", lack, status.RunID, status.State, status.Progress.Done, count(status.Progress.Total, "trial")).
 		Hintf("%s %s; or see its finished trials with: evalctl report %[2]s --partial", next, status.RunID)
-}
-
-// notHere adds to a failure to open run id that the fleet may have it.
-func notHere(id string, err error) error {
-	if diag.Is(err, diag.RunNotFound) && usesFleet() && artifacts.IsPlain(id) && id != "latest" {
-		return diag.First(err).Hintf("if it is a run of the fleet, fetch it with: evalctl wait %s", id)
-	}
-	return err
 }
 
 func usesFleet() bool { return os.Getenv("EVALCTL_FLEET") != "" }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-
 	"github.com/urfave/cli/v2"
 
 	"evalctl/artifacts/diag"
@@ -26,7 +24,7 @@ func (r *runRef) open(c *call, id string) (*jobs.Run, error) {
 	}
 	run, err := c.store.Open(id)
 	switch {
-	case os.Getenv("EVALCTL_FLEET") == "":
+	case !usesFleet():
 	case diag.Is(err, diag.RunNotFound):
 		e := diag.First(err)
 		return nil, e.Hintf("if it is on the fleet, fetch it first with: evalctl wait %s; if not, %s", joinWords([]string{id}), e.Hint)

@@ -56,7 +56,7 @@ func (o *showOptions) run(c *call) error {
 	}
 	run, err := o.ref.open(c, id)
 	if err != nil {
-		return notHere(id, err)
+		return err
 	}
 	t, err := o.trial(run, caseID)
 	if err != nil {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"evalctl/artifacts"
@@ -63,7 +61,10 @@ func (c *call) suggestNext(status jobs.Status, err error) {
 // suggestContinuing suggests how to go on with a run that stopped, if going on can help.
 func (c *call) suggestContinuing(status jobs.Status, why error) {
 	const rationale = "continue at the first unfinished trial"
-	flags := append(higherLimit(why), "--"+ackFlag)
+	flags := []string{"--" + ackFlag}
+	if e := diag.First(why); e != nil {
+		flags = slices.Concat(e.ContinueWith, flags)
+	}
 	switch {
 	case diag.Is(why, diag.SuiteChanged, diag.RunCorrupt, diag.FormatNewer):
 	case c.fleet != nil || status.Queue != "":
@@ -74,21 +75,6 @@ func (c *call) suggestContinuing(status jobs.Status, why error) {
 		c.suggestVerb(status, rationale, "run --resume", flags...)
 		c.suggestVerb(status, "the results so far", "report", "--partial")
 	}
-}
-
-// higherLimit returns the flag that lets a stopped run go on, set to twice what is used up. It
-// reads the message, which is all that a dead job keeps of the limit that stopped it.
-func higherLimit(why error) []string {
-	if !diag.Is(why, diag.RunStopped) {
-		return nil
-	}
-	m := regexp.MustCompile(`stopped by (--\S+) (.+=)?\S+: \D*(\d[\d.e+-]*)`).FindStringSubmatch(diag.First(why).Message)
-	if m == nil {
-		return nil
-	}
-	flag, metric := m[1], m[2]
-	used, _ := strconv.ParseFloat(m[3], 64)
-	return []string{flag, metric + strconv.FormatFloat(2*used, 'f', -1, 64)}
 }
 
 // warnNoWorker tells that nobody serves the queue in which a job waits, and how to start a worker.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -63,3 +64,7 @@ func Signals() (context.Context, <-chan struct{}) {
 	}()
 	return first, second
 }
+
+// SpareProcs suits the runtime to executing trials, which is mostly making system calls. With no
+// processor idle it moves one to another thread during each slow call, at a tenth of our overhead.
+func SpareProcs() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) }

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -101,25 +103,29 @@ func (l *ledger) postpone(key trial.Key, d time.Duration) {
 
 // limitReached says why no more trials may start, if that is so.
 func (l *ledger) limitReached() *diag.Error {
-	progress := func(e *diag.Error, flag string) *diag.Error {
-		return e.Hintf("%d of %d trials are done and kept; continue with a higher %s", l.counts.Total(), len(l.done), flag)
-	}
 	if limit := l.limits.MaxErrors; limit > 0 && l.counts.Error >= limit {
-		return progress(diag.RunStopped.Errorf("stopped by --max-errors %d: errored trials reached %d", limit, l.counts.Error), "--max-errors")
+		err := diag.RunStopped.Errorf("stopped by --max-errors %d: errored trials reached %d", limit, l.counts.Error)
+		return l.wayOn(err, "--max-errors", strconv.Itoa(2*l.counts.Error))
 	}
 	for _, metric := range slices.Sorted(maps.Keys(l.limits.Budget)) {
-		limit := l.limits.Budget[metric]
+		limit, spent := l.limits.Budget[metric], l.spent[metric]
 		// Ten times 0.1 falls just short of 1.
-		if l.spent[metric] >= limit*(1-1e-9) {
-			return progress(diag.RunStopped.Errorf("stopped by --budget %s=%g: %.6g is spent", metric, limit, l.spent[metric]), "--budget")
+		if spent >= limit*(1-1e-9) {
+			err := diag.RunStopped.Errorf("stopped by --budget %s=%g: %.6g is spent", metric, limit, spent)
+			return l.wayOn(err, "--budget", fmt.Sprintf("%s=%.6g", metric, 2*spent))
 		}
 		if meant := l.meantFor(metric); meant != "" {
 			err := diag.RunStopped.Errorf("stopped because --budget %s limits nothing: the runner reports %s", metric, meant)
 			err.DidYouMean = meant
-			return err.Hintf("continue with --budget %s=%g", meant, limit)
+			return l.wayOn(err, "--budget", fmt.Sprintf("%s=%g", meant, limit))
 		}
 	}
 	return nil
+}
+
+func (l *ledger) wayOn(err *diag.Error, flag, value string) *diag.Error {
+	err.ContinueWith = []string{flag, value}
+	return err.Hintf("%d of %d trials are done and kept; continue with a new limit, such as %s %s", l.counts.Total(), len(l.done), flag, value)
 }
 
 // meantFor returns the reported metric that a budget's name is a slip for, if no trial has reported

@@ -63,14 +63,14 @@ func parseCase(o object) *Case {
 }
 
 func checkCaseKeys(o object) {
-	known := names(caseKeys())
+	known := caseKeyNames()
 	for _, key := range o.keys() {
 		if slices.Contains(known, key) {
 			continue
 		}
 		if meant := o.nearMiss(key, known); meant != "" {
 			o.fail(key, "is not a known key").Among(meant, known)
-		} else if slices.Contains(names(expectKeys()), key) {
+		} else if slices.Contains(expectKeyNames(), key) {
 			o.fail(key, "is checked only inside expect").Hintf(`write "expect": {%q: ...}`, key)
 		}
 	}

@@ -207,7 +207,7 @@ func (k *Checker) checkComplete(c *Case) {
 	scorers := k.suite.Scorers
 	if !slices.ContainsFunc(scorers, func(s Scorer) bool { return s.Name == Command }) {
 		for _, key := range c.Expect.others {
-			c.object.child("expect").fail(key, "is read by no scorer").Among(key, names(expectKeys()))
+			c.object.child("expect").fail(key, "is read by no scorer").Among(key, expectKeyNames())
 		}
 		if len(c.Expect.others) > 0 {
 			return

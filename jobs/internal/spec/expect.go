@@ -38,7 +38,7 @@ type Threshold struct {
 
 func parseExpect(o object) Expect {
 	e := Expect{fields: o.fields}
-	known := names(expectKeys())
+	known := expectKeyNames()
 	for _, key := range o.keys() {
 		if slices.Contains(known, key) {
 			continue

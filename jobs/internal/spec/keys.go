@@ -1,6 +1,10 @@
 package spec
 
-import "github.com/google/jsonschema-go/jsonschema"
+import (
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
 
 // key is one key that an object may have. The parser's refusal of unknown keys and the published
 // schemas both come from these lists.
@@ -106,3 +110,9 @@ func names(keys []key) []string {
 	}
 	return list
 }
+
+// These two are asked for with every case.
+var (
+	caseKeyNames   = sync.OnceValue(func() []string { return names(caseKeys()) })
+	expectKeyNames = sync.OnceValue(func() []string { return names(expectKeys()) })
+)
