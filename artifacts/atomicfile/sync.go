@@ -11,8 +11,9 @@ import (
 )
 
 // fewFiles is the most that Sync flushes one by one. Beyond it, one flush of the whole file
-// system is cheaper, although that also waits for other programs' writes.
-const fewFiles = 64
+// system is cheaper, although that also writes out other files, such as large workspaces that
+// were about to be removed.
+const fewFiles = 512
 
 // Sync makes the given files and whole trees, all on one file system, survive a power cut.
 // Their own names are not covered: see [SyncDir].
