@@ -15,6 +15,7 @@ type Draft struct {
 	run       *Run
 	lock      *atomicfile.Lock
 	index     bytes.Buffer
+	synced    bool
 	published bool
 }
 
@@ -78,11 +79,20 @@ func (d *Draft) Copy(fill func(dir string) error) (*Run, error) {
 	return run, err
 }
 
+// Sync does the slow part of [Draft.Publish] ahead of it. Nothing may be added afterwards.
+func (d *Draft) Sync() (err error) {
+	if !d.synced {
+		err = atomicfile.Sync(d.run.Dir)
+		d.synced = err == nil
+	}
+	return err
+}
+
 // Publish gives the sealed run its id as its name, once all of it would survive a power cut. It
 // fails with [fs.ErrExist] if the id is taken. The run stays locked until [Draft.Close].
 func (d *Draft) Publish() error {
 	r := d.run
-	if err := atomicfile.Sync(r.Dir); err != nil {
+	if err := d.Sync(); err != nil {
 		return err
 	}
 	runsDir := filepath.Dir(r.Dir)

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
@@ -52,11 +54,13 @@ func (s Store) Enqueue(req Request, at Placement) (Outcome, error) {
 	}
 	// The job is staged first, so that if we die with the run published, what we leave in the
 	// spool leads a worker to the half-made run.
+	var meanwhile errgroup.Group
+	meanwhile.Go(draft.Sync)
 	job, err := stage(sp, run, run.Info.Acknowledgment)
-	if err != nil {
+	defer job.Unlock()
+	if err = cmp.Or(err, meanwhile.Wait()); err != nil {
 		return Outcome{}, err
 	}
-	defer job.Unlock()
 	for {
 		out, err := s.publish(draft, run)
 		if err == nil && !out.Existing {
