@@ -12,6 +12,7 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/statedir"
 	"evalctl/jobs/internal/ticket"
 )
 
@@ -50,7 +51,7 @@ func (s Store) draft(req Request, schedule *artifacts.Schedule) (*artifacts.Draf
 		return nil, nil, errors.Join(suite.Err(), err)
 	}
 	info.Schedule = schedule
-	if err := s.ensure(); err != nil {
+	if err := statedir.Ensure(s.Dir); err != nil {
 		return nil, nil, err
 	}
 	draft, err := artifacts.NewDraft(s.runs())

@@ -102,8 +102,8 @@ func (d *doctor) permissions() error {
 		return err
 	}
 	before, mode := len(d.found), info.Mode().Perm()
-	inner, _ := filepath.Glob(filepath.Join(d.store.Dir, spoolDir, "*"))
-	queues, _ := filepath.Glob(filepath.Join(d.store.Dir, spoolDir, "ready", "*"))
+	inner, _ := filepath.Glob(filepath.Join(d.store.spoolDir(), "*"))
+	queues, _ := filepath.Glob(filepath.Join(d.store.spoolDir(), "ready", "*"))
 	for _, dir := range slices.Concat([]string{d.dir, d.store.runs()}, inner, queues) {
 		d.checkDir(dir, mode&0o022 == 0o020)
 	}

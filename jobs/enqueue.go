@@ -24,22 +24,10 @@ type Placement struct {
 	NotBefore time.Time
 }
 
-// Schedule checks p and returns it as the schedule of a job that is queued now.
-func (p Placement) Schedule() (*artifacts.Schedule, error) {
-	s := &artifacts.Schedule{
-		Queue: cmp.Or(p.Queue, engine.DefaultQueue), Priority: p.Priority,
-		Enqueued: time.Now().UTC(), NotBefore: p.NotBefore.UTC(),
-	}
-	if !s.NotBefore.After(s.Enqueued) {
-		s.NotBefore = time.Time{}
-	}
-	return s, engine.CheckQueue(s.Queue)
-}
-
 // Enqueue makes the run that req asks for and queues it for a worker. When it returns, both would
 // survive a power cut.
 func (s Store) Enqueue(req Request, at Placement) (Outcome, error) {
-	schedule, err := at.Schedule()
+	schedule, err := engine.NewSchedule(at.Queue, at.Priority, at.NotBefore)
 	if err = cmp.Or(req.Consent.Check(), err); err != nil {
 		return Outcome{}, err
 	}

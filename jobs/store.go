@@ -13,13 +13,9 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/statedir"
 	"evalctl/jobs/internal/ticket"
 	"evalctl/spool"
-)
-
-const (
-	runsDir  = "runs"
-	spoolDir = "spool"
 )
 
 // Latest stands for the caller's own newest run, wherever a run id is asked for.
@@ -106,37 +102,22 @@ func (s Store) all() (runs []*Run, broken []brokenRun, err error) {
 	return runs, broken, err
 }
 
-func (s Store) runs() string            { return filepath.Join(s.Dir, runsDir) }
+func (s Store) runs() string            { return statedir.Runs(s.Dir) }
+func (s Store) spoolDir() string        { return statedir.Spool(s.Dir) }
 func (s Store) runDir(id string) string { return filepath.Join(s.runs(), id) }
-
-// RunsDir makes the directory that holds the runs, and returns it.
-func (s Store) RunsDir() (string, error) { return s.runs(), s.ensure() }
-
-// ensure makes the state directory, as the umask has it but never for everyone to write.
-func (s Store) ensure() error {
-	if _, err := os.Stat(s.Dir); errors.Is(err, fs.ErrNotExist) {
-		if err := os.MkdirAll(s.Dir, 0o775); err != nil {
-			return err
-		}
-		if err := atomicfile.SyncDir(filepath.Join(s.Dir, "..")); err != nil && !errors.Is(err, fs.ErrPermission) {
-			return err
-		}
-	}
-	return atomicfile.EnsureDir(s.Dir, runsDir)
-}
 
 // openSpool opens the spool, and makes it if need be.
 func (s Store) openSpool() (*spool.Spool, error) {
-	if err := s.ensure(); err != nil {
+	if err := statedir.Ensure(s.Dir); err != nil {
 		return nil, err
 	}
-	sp, err := spool.Open(filepath.Join(s.Dir, spoolDir))
+	sp, err := spool.Open(s.spoolDir())
 	return sp, spoolError(err)
 }
 
 // existingSpool is for those who only look. It returns nil if there is no spool.
 func (s Store) existingSpool() (*spool.Spool, error) {
-	if _, err := os.Stat(filepath.Join(s.Dir, spoolDir)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(s.spoolDir()); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	return s.openSpool()

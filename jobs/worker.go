@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -64,7 +63,7 @@ func (s Store) Work(ctx context.Context, o WorkerOptions) error {
 	if err != nil {
 		return err
 	}
-	return w.Work(ctx, filepath.Join(s.Dir, spoolDir), func() (engine.Queue, error) { return s.openQueue(ctx, w) })
+	return w.Work(ctx, s.spoolDir(), func() (engine.Queue, error) { return s.openQueue(ctx, w) })
 }
 
 // queue is the spool as a source of trials.

@@ -15,6 +15,7 @@ import (
 	"evalctl/artifacts/diag"
 	"evalctl/jobs"
 	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/statedir"
 )
 
 // assemble adds to the local run the results that it lacks, and completes it if those are all.
@@ -33,7 +34,7 @@ func (w *waiter) assemble(ctx context.Context, complete bool) (out jobs.Outcome,
 
 // localRun opens the copy of the run in the state directory, which it starts if there is none.
 func (w *waiter) localRun(ctx context.Context) (*jobs.Run, error) {
-	runs, err := w.into.RunsDir()
+	runs, err := statedir.Runs(w.into.Dir), statedir.Ensure(w.into.Dir)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs"
+	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/ticket"
 )
 
@@ -27,7 +28,7 @@ const (
 // Check refuses, by the name of its flag, each option that a fleet cannot honour.
 func Check(req jobs.Request, at jobs.Placement) error {
 	p := req.Parameters
-	_, err := at.Schedule()
+	_, err := engine.NewSchedule(at.Queue, at.Priority, at.NotBefore)
 	return errors.Join(err,
 		refuse(p.Jobs != 0, "--jobs (--slots)", "a run gets every free slot of its queue", "give it a --queue that fewer slots serve"),
 		refuse(at.Priority != 0, "--priority", "a queue is served in order", "give urgent runs a --queue of their own"),
@@ -73,7 +74,7 @@ func (f *Fleet) store(ctx context.Context, req jobs.Request, at jobs.Placement) 
 		return nil, false, err
 	}
 	defer remove()
-	schedule, _ := at.Schedule() // Check has seen it
+	schedule, _ := engine.NewSchedule(at.Queue, at.Priority, at.NotBefore) // Check has seen it
 	schedule.Fleet = true
 	made, err := jobs.Store{Dir: dir}.Create(req, schedule)
 	if err != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -31,6 +32,15 @@ func CheckQueue(name string) error {
 		return diag.Usage.Errorf("queue name %q is over the limit of %d bytes", name, maxQueueName).Hintf("choose a shorter one")
 	}
 	return nil
+}
+
+// NewSchedule is the schedule of a job that is queued now. An empty queue is the default one.
+func NewSchedule(queue string, priority int, notBefore time.Time) (*artifacts.Schedule, error) {
+	s := &artifacts.Schedule{Queue: cmp.Or(queue, DefaultQueue), Priority: priority, Enqueued: time.Now().UTC()}
+	if notBefore.After(s.Enqueued) {
+		s.NotBefore = notBefore.UTC()
+	}
+	return s, CheckQueue(s.Queue)
 }
 
 // Queue is a [Source] that others add to.

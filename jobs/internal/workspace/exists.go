@@ -16,10 +16,10 @@ func (w *Workspace) Exists(name string) bool {
 	if st, ok := w.root(); !ok || st.denied() || path.IsAbs(name) {
 		return false
 	}
-	at, todo := ".", strings.Split(name, "/")
-	for links := 0; len(todo) > 0; {
-		next := path.Join(at, todo[0])
-		todo = todo[1:]
+	at, rest := ".", strings.Split(name, "/")
+	for links := 0; len(rest) > 0; {
+		next := path.Join(at, rest[0])
+		rest = rest[1:]
 		if !filepath.IsLocal(next) {
 			return false
 		}
@@ -32,8 +32,8 @@ func (w *Workspace) Exists(name string) bool {
 			if links++; !ok || links > maxLinks {
 				return false
 			}
-			at, todo = dir, append(strings.Split(target, "/"), todo...)
-		case len(todo) > 0 && (!st.isDir() || st.denied()):
+			at, rest = dir, append(strings.Split(target, "/"), rest...)
+		case len(rest) > 0 && (!st.isDir() || st.denied()):
 			return false
 		default:
 			at = next

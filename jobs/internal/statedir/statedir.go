@@ -1,0 +1,32 @@
+// Package statedir lays out a state directory.
+package statedir
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"evalctl/artifacts/atomicfile"
+)
+
+const runs = "runs"
+
+// Runs is where the state directory dir keeps its runs.
+func Runs(dir string) string { return filepath.Join(dir, runs) }
+
+// Spool is where it keeps its spool.
+func Spool(dir string) string { return filepath.Join(dir, "spool") }
+
+// Ensure makes dir and its [Runs], as the umask has it but never for everyone to write.
+func Ensure(dir string) error {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(dir, 0o775); err != nil {
+			return err
+		}
+		if err := atomicfile.SyncDir(filepath.Join(dir, "..")); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return atomicfile.EnsureDir(dir, runs)
+}
