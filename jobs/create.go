@@ -112,16 +112,19 @@ func (req *Request) fill(draft *artifacts.Draft, suite *spec.Suite, info artifac
 
 // publish makes the draft a run, unless the same run is there already.
 func (s Store) publish(draft *artifacts.Draft, run *artifacts.Run) (Outcome, error) {
-	existing, err := s.existing(run)
-	if existing == nil && err == nil {
-		if err = draft.Publish(); err == nil {
+	for {
+		if existing, err := s.existing(run); existing != nil || err != nil {
+			return Outcome{Run: existing, Existing: existing != nil}, err
+		}
+		err := draft.Publish()
+		if err == nil {
 			return Outcome{Run: &Run{run}}, nil
 		}
-		if errors.Is(err, fs.ErrExist) {
-			existing, err = s.existing(run)
+		// Whoever took the id first may also have removed its run again.
+		if !errors.Is(err, fs.ErrExist) {
+			return Outcome{}, err
 		}
 	}
-	return Outcome{Run: existing, Existing: existing != nil}, err
 }
 
 // existing returns the run that has the id of wanted, or nil if the id is free.

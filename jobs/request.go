@@ -56,7 +56,7 @@ func (req *Request) load() (*spec.Suite, error) {
 		req.Parameters.Repeat = 1
 	}
 	if req.RunID == "" {
-		req.RunID = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
+		req.RunID = newRunID()
 	}
 	if err := spec.CheckName("run id", req.RunID); err != nil {
 		return nil, err
@@ -68,6 +68,12 @@ func (req *Request) load() (*spec.Suite, error) {
 		return nil, err
 	}
 	return spec.Load(req.Suite)
+}
+
+// newRunID ends in 50 random bits. Two requests that drew one id would silently share a run, and
+// producers can make hundreds in a second.
+func newRunID() string {
+	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:10])
 }
 
 func checkParameters(p artifacts.Parameters) error {
