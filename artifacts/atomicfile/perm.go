@@ -96,13 +96,21 @@ func EnsureDir(dir, name string) error {
 
 // Create makes a new file for writing. It fails if anything has that name, a link included.
 func (p Perm) Create(path string, executable bool) (*os.File, error) {
+	fd, err := p.create(path, executable)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func (p Perm) create(path string, executable bool) (int, error) {
 	mode := p.dirMode() & 0o666
 	if executable {
 		mode = p.dirMode() & 0o777
 	}
 	fd, err := open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, mode)
 	if err != nil {
-		return nil, err
+		return -1, err
 	}
 	if p.regroup {
 		_ = unix.Fchown(fd, -1, p.gid) // as in Mkdir
@@ -111,19 +119,29 @@ func (p Perm) Create(path string, executable bool) (*os.File, error) {
 		// File systems without modes refuse, and have nothing to set.
 		_ = unix.Fchmod(fd, mode)
 	}
-	return os.NewFile(uintptr(fd), path), nil
+	return fd, nil
 }
 
 // WriteNew writes a new file in place, for use inside a tree that nobody else can see yet.
 func (p Perm) WriteNew(path string, data []byte) error {
-	f, err := p.Create(path, false)
+	fd, err := p.create(path, false)
 	if err != nil {
 		return err
 	}
-	if len(data) > 0 {
-		_, err = f.Write(data)
+	return errors.Join(pathError("write", path, writeAll(fd, data)), pathError("close", path, unix.Close(fd)))
+}
+
+// writeAll spares a trial's many small files the cost of an [os.File] each.
+func writeAll(fd int, data []byte) error {
+	for len(data) > 0 {
+		// macOS refuses a write of 2 GiB or more.
+		n, err := unix.Write(fd, data[:min(len(data), 1<<30)])
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return err
+		}
+		data = data[max(n, 0):]
 	}
-	return errors.Join(err, f.Close())
+	return nil
 }
 
 // Replace publishes data at path. Readers see the old content or the new, and once it returns

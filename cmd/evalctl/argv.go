@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
 )
@@ -75,7 +73,7 @@ func (l *commandLine) addFlag(arg string, rest []string) []string {
 // takesValue asks the subcommands too, since a flag may stand before its verb.
 func (v *verb) takesValue(name string) bool {
 	if f := v.flag(name); f != nil {
-		_, isSwitch := f.(*cli.BoolFlag)
+		_, isSwitch := f.(cmdline.Switch)
 		return !isSwitch
 	}
 	return slices.ContainsFunc(v.subs, func(sub *verb) bool { return sub.takesValue(name) })

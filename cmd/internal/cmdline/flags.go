@@ -30,23 +30,33 @@ func (v *value) Set(text string) error {
 	return v.err
 }
 
+// Flag is a flag that takes a value.
+type Flag struct{ *cli.GenericFlag }
+
+// Switch is a flag that takes none.
+type Switch struct{ *cli.BoolFlag }
+
+// Names replaces the library's, which costs each start a regular expression for every pair of flags.
+func (f Flag) Names() []string { return []string{f.Name} }
+
+// Names is as for a [Flag].
+func (s Switch) Names() []string { return []string{s.Name} }
+
 // valueOf returns an empty value for a flag that this package did not make with one.
 func valueOf(f cli.Flag) *value {
-	if generic, ok := f.(*cli.GenericFlag); ok {
-		if v, ok := generic.Value.(*value); ok {
-			return v
-		}
+	if ours, ok := f.(Flag); ok {
+		return ours.Value.(*value)
 	}
 	return &value{}
 }
 
 // Func makes a flag that hands its value to set. A word in backquotes in usage names the value.
-func Func(name, usage string, set func(string) error) *cli.GenericFlag {
-	return &cli.GenericFlag{Name: name, Usage: usage, Value: &value{set: set}}
+func Func(name, usage string, set func(string) error) Flag {
+	return Flag{&cli.GenericFlag{Name: name, Usage: usage, Value: &value{set: set}}}
 }
 
 // Parsed makes a flag that stores what parse makes of its value.
-func Parsed[T any](into *T, name, usage string, parse func(string) (T, error)) *cli.GenericFlag {
+func Parsed[T any](into *T, name, usage string, parse func(string) (T, error)) Flag {
 	return Func(name, usage, func(text string) (err error) {
 		*into, err = parse(text)
 		return err
@@ -54,7 +64,7 @@ func Parsed[T any](into *T, name, usage string, parse func(string) (T, error)) *
 }
 
 // String makes a flag for [Text].
-func String(into *string, name, usage string) *cli.GenericFlag {
+func String(into *string, name, usage string) Flag {
 	return Parsed(into, name, usage, Text)
 }
 
@@ -67,7 +77,7 @@ func Text(text string) (string, error) {
 }
 
 // Strings makes a flag for [Text] that may be given several times.
-func Strings(into *[]string, name, usage string) *cli.GenericFlag {
+func Strings(into *[]string, name, usage string) Flag {
 	return Func(name, usage, func(text string) error {
 		*into = append(*into, text)
 		_, err := Text(text)
@@ -76,7 +86,7 @@ func Strings(into *[]string, name, usage string) *cli.GenericFlag {
 }
 
 // Choice makes a flag that takes one of some words.
-func Choice(into *string, name, usage string, words ...string) *cli.GenericFlag {
+func Choice(into *string, name, usage string, words ...string) Flag {
 	list := strings.Join(words, ", ")
 	f := Parsed(into, name, usage+": "+list, func(text string) (string, error) {
 		if !slices.Contains(words, text) {
@@ -92,12 +102,12 @@ func Choice(into *string, name, usage string, words ...string) *cli.GenericFlag 
 func Choices(f cli.Flag) []string { return slices.Clone(valueOf(f).choices) }
 
 // Bool makes a flag without a value.
-func Bool(into *bool, name, usage string) *cli.BoolFlag {
-	return &cli.BoolFlag{Name: name, Usage: usage, Destination: into, DisableDefaultText: true}
+func Bool(into *bool, name, usage string) Switch {
+	return Switch{&cli.BoolFlag{Name: name, Usage: usage, Destination: into, DisableDefaultText: true}}
 }
 
 // FromEnv lets a flag also be given as its EVALCTL_ variable.
-func FromEnv(f *cli.GenericFlag) *cli.GenericFlag {
+func FromEnv(f Flag) Flag {
 	f.EnvVars = []string{envName(f.Name)}
 	return f
 }
