@@ -56,6 +56,10 @@ func (r *Run) ReplayFailed(suite string) (Derived, error) {
 // the runner left in this one. No runner is executed.
 func (r *Run) Rescore(suite string) (Derived, error) {
 	d, err := r.deriveCases(trial.Rescore, suite, func(artifacts.CaseResult) bool { return true })
+	if err == nil && d.Empty {
+		err = diag.CaseNotFound.Errorf("the suite in %s has none of the cases of run %s", d.Suite, r.Info.RunID).
+			Hintf("name the right one with --suite; if its cases have no id, edits have changed theirs, so give them those in: evalctl report %s", r.Info.RunID)
+	}
 	// The runner's spending and errors are history, and must not stop or repeat anything.
 	d.Parameters.Limits, d.Parameters.Retries, d.Parameters.KeepWorkspace = artifacts.Limits{}, 0, false
 	return d, err

@@ -15,6 +15,8 @@ import (
 type gates struct {
 	failOnFail  bool
 	minPassRate float64
+	// unjudged lists cases that were asked for and are not in the report. They fail any gate.
+	unjudged []string
 }
 
 func gateNames() []string { return []string{"fail-on-fail", "min-pass-rate"} }
@@ -39,6 +41,10 @@ type gateData struct {
 }
 
 func (g *gates) check(c *call, report *artifacts.Report) gateData {
+	if len(g.unjudged) > 0 && (g.failOnFail || g.minPassRate > 0) {
+		c.failGate("there is no new verdict on %s", someOf(g.unjudged))
+		return gateData{g.failOnFail, g.minPassRate > 0}
+	}
 	// A mean of fractions may fall a rounding error short of the rate that it equals.
 	const slack = 1e-9
 	rate := report.Stats.PassRate.Value

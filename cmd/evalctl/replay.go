@@ -67,7 +67,7 @@ func (o *deriveOptions) derive(c *call, from func(run *jobs.Run, suiteDir string
 	if err != nil {
 		return err
 	}
-	if len(d.Absent) > 0 {
+	if o.gates.unjudged = d.Absent; len(d.Absent) > 0 {
 		c.warn(diag.ReplayCaseAbsent.Warnf("left out, since the current suite lacks them: %s", someOf(d.Absent)))
 	}
 	if !d.Empty {

@@ -9,7 +9,8 @@ func rescoreVerb() *verb {
 		summary: "judge a run's saved results with the current scorers, as a new run",
 		about: "No runner is executed. An unchanged scorer keeps its verdict. A changed one whose evidence was\n" +
 			"redacted, capped or left out gives an error, and so does a case whose task or workspace changed.\n" +
-			"The command scorers before a changed one are executed too, since it may need what they build.",
+			"The command scorers before a changed one are executed too, since it may need what they build,\n" +
+			"and those after it count as changed.",
 		examples: []string{"evalctl rescore latest --" + ackFlag},
 		flags:    append(o.only("run-id", "jobs", "slots", "label"), o.ownFlags()...),
 		data:     []any{runData{}, statusData{}},

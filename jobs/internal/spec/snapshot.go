@@ -106,7 +106,7 @@ func (s *Snapshot) ScorerDigest(scorer Scorer, c *Case) (string, error) {
 				fields[key] = value
 			}
 		}
-		return s.digests.over(slices.Concat(c.Hidden.Dirs(), s.Dirs), scorer, fields)
+		return s.digests.over(slices.Concat(c.Hidden.Dirs(), s.Dirs), scorer, fields, s.commandsBefore(scorer))
 	}
 	for _, key := range scorer.Keys {
 		values = append(values, c.Expect.fields[key])
@@ -117,6 +117,19 @@ func (s *Snapshot) ScorerDigest(scorer Scorer, c *Case) (string, error) {
 		}
 	}
 	return Fingerprint(values...), nil
+}
+
+// commandsBefore lists the command scorers whose leavings, such as a build, the scorer will find.
+func (s *Snapshot) commandsBefore(scorer Scorer) (before []Scorer) {
+	for _, other := range s.Scorers {
+		if other.ID == scorer.ID {
+			break
+		}
+		if other.Required = false; other.Name == Command {
+			before = append(before, other)
+		}
+	}
+	return before
 }
 
 // digests hashes a snapshot's fixtures, each once.
