@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -157,7 +158,7 @@ func SameRun(existing, wanted artifacts.Info) error {
 	case existing.Suite.Digest != wanted.Suite.Digest:
 		differs = "other suite content"
 	case spec.Fingerprint(existing.Parameters) != spec.Fingerprint(wanted.Parameters):
-		differs = "other parameters: " + string(spec.Marshal(existing.Parameters))
+		differs = fmt.Sprintf("the parameters %s, not %s", spec.Marshal(existing.Parameters), spec.Marshal(wanted.Parameters))
 	case !maps.Equal(existing.Provenance.Labels, wanted.Provenance.Labels):
 		differs = "other labels"
 	case spec.Fingerprint(existing.Origin) != spec.Fingerprint(wanted.Origin):

@@ -84,12 +84,7 @@ func (r *Run) finishEnqueue(sp *spool.Spool, consent Consent) error {
 			return err
 		}
 		if entry != nil || r.Info.Schedule == nil || r.Completed() {
-			status, err := r.state()
-			if err == nil && entry != nil {
-				// The first may not have lived to sync it.
-				err = atomicfile.SyncDir(filepath.Dir(entry.Path))
-			}
-			return cmp.Or(err, status.Err())
+			return r.checkUnderWay(entry)
 		}
 		if err := r.checkNotFleet(); err != nil {
 			return err
@@ -98,6 +93,22 @@ func (r *Run) finishEnqueue(sp *spool.Spool, consent Consent) error {
 			return err
 		}
 	}
+}
+
+// checkUnderWay fails unless the run is complete, or its job, which may be nil, will see to that.
+func (r *Run) checkUnderWay(job *spool.Entry) error {
+	status, err := r.state()
+	switch id := r.Info.RunID; {
+	case err != nil || status.Err() != nil:
+		return cmp.Or(err, status.Err())
+	case job != nil:
+		// Its producer may not have lived to sync it.
+		return atomicfile.SyncDir(filepath.Dir(job.Path))
+	case status.State != Completed:
+		return diag.RunBusy.Errorf("run %s is being executed in the foreground, and no worker would take it over", id).
+			Hintf("follow it with evalctl wait %s, or choose another --run-id", id)
+	}
+	return nil
 }
 
 func (r *Run) dropLostJob(sp *spool.Spool, consent Consent) error {

@@ -47,6 +47,18 @@ func TestQueueCancelOfAForegroundRun(t *testing.T) {
 	p.wantCounts(counts{Pass: 1}, "run", "--resume", "r")
 }
 
+func TestQueueAcknowledgesNoJobForAForegroundRun(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	s := p.heldSuite("s", 1, "echo ok")
+	run := p.start("evalctl", "--json", "run", "s", "--run-id", "r")
+	s.awaitStarts(1)
+	p.wantRefusal(4, "E_RUN_BUSY", "enqueue", "s", "--run-id", "r")
+	s.release("all")
+	run.answer(0)
+	p.evalctl(0, "enqueue", "s", "--run-id", "r")
+}
+
 func TestQueueWaitGivesUp(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
