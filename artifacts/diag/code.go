@@ -90,7 +90,7 @@ func Registry() []Entry {
 	return []Entry{
 		{CaseInvalid, ExitInput, "a case or an imported row is invalid, nothing checks a case, or no case is selected"},
 		{SchemaViolation, ExitInput, "suite.json or a job file is malformed"},
-		{CaseNotFound, ExitInput, "the run has no such case, or two runs have too few in common to compare"},
+		{CaseNotFound, ExitInput, "the run has no such case, or has too few in common with another run or a suite"},
 		{SuiteNotFound, ExitInput, "no suite has that name or path"},
 		{RunNotFound, ExitInput, "no run has that id or path"},
 		{RunCorrupt, ExitInput, "a run's files are missing, altered, or were written by another tool"},
@@ -125,7 +125,7 @@ func Registry() []Entry {
 		{ChangesTruncated, ExitOK, "some changes are not stored as the runner left them, such as files that were too large"},
 		{PathUnreadable, ExitOK, "a workspace path is unreadable or not UTF-8, and is left out of the artifacts"},
 		{MetricsInvalid, ExitOK, "a runner's metrics file is not one JSON object of numbers"},
-		{RunnerUnresolved, ExitOK, "the runner's program, or a file that it names, will not be found"},
+		{RunnerUnresolved, ExitOK, "the runner's program, or a file that it or a scorer names, will not be found"},
 		{ReplayCaseAbsent, ExitOK, "a case of the earlier run is not in the current suite"},
 		{NothingToReplay, ExitOK, "the run has no trial to replay"},
 		{ResumeNothingPending, ExitOK, "the run was already complete"},

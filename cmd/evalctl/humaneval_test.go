@@ -13,7 +13,7 @@ const humanEvalTemplate = `{
 	"task": "Complete the function in solution.py.",
 	"workspace": {"solution.py": "{{prompt}}"},
 	"solution": {"solution.py": "{{prompt}}{{canonical_solution}}"},
-	"hidden": {"test.py": "from solution import *\n{{test}}\ncheck({{entry_point}})\n"}
+	"hidden": {"test.py": "import atexit, os\natexit.register(os._exit, 1)\nfrom solution import *\n{{test}}\ncheck({{entry_point}})\natexit.unregister(os._exit)\n"}
 }`
 
 // EVALCTL_HUMANEVAL is the absolute path of OpenAI's HumanEval.jsonl.gz.
@@ -47,4 +47,5 @@ func TestHumanEvalIsSound(t *testing.T) {
 	if got := check.Data; got.Oracle.StatusCounts != (counts{Pass: 164}) || got.Noop.StatusCounts != (counts{Fail: 164}) {
 		t.Errorf("got %+v", got)
 	}
+	p.wantCounts(counts{Fail: 1}, "run", "humaneval", "--first", "1", "--runner-argv", `sh -c "echo 'raise SystemExit' >> solution.py"`)
 }

@@ -14,7 +14,7 @@ import (
 type scorerOptions struct {
 	scorer   suite.Scorer
 	command  commandFlags
-	advisory bool
+	required bool
 }
 
 type scorerData struct {
@@ -36,8 +36,8 @@ func scorerVerb() *verb {
 		},
 		flags: slices.Concat([]cli.Flag{
 			cmdline.String(&s.Name, "name", "the scorer's `NAME`: command, or a built-in such as exact"),
-			cmdline.Bool(&s.Required, "required", "its verdict decides the status (the default)"),
-			cmdline.Bool(&o.advisory, "advisory", "its verdict is recorded, and never decides"),
+			cmdline.Bool(&o.required, "required", "its verdict decides the status (the default)"),
+			cmdline.Bool(&s.Advisory, "advisory", "its verdict is recorded, and never decides"),
 			cmdline.Bool(&s.Trim, "trim", "exact ignores outer white space"),
 			cmdline.String(&s.ID, "id", "a command scorer's `ID`"),
 		}, o.command.flags("", "the scorer"), []cli.Flag{
@@ -52,7 +52,7 @@ func scorerVerb() *verb {
 
 func (o *scorerOptions) add(c *call) error {
 	s := o.scorer
-	if s.Name == "" || s.Required && o.advisory {
+	if s.Name == "" || o.required && s.Advisory {
 		return diag.Usage.Errorf("give --name, and at most one of --required and --advisory").Hintf("see: evalctl scorer add --help")
 	}
 	if s.Name == "command" && (s.ID == "" || o.command.Argv == nil && o.command.Command.Command == "") {
@@ -62,7 +62,7 @@ func (o *scorerOptions) add(c *call) error {
 	if err = cmp.Or(o.command.check(), err); err != nil {
 		return err
 	}
-	s.Command, s.Required = o.command.Command, s.Required || !o.advisory && !slices.Contains(c.given, "required")
+	s.Command, s.Advisory = o.command.Command, s.Advisory || !o.required && slices.Contains(c.given, "required")
 	created, err := suite.AddScorer(dir, s)
 	if err != nil {
 		return err

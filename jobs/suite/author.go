@@ -32,7 +32,16 @@ type Scorer struct {
 	Verdict        string  `json:"verdict,omitempty"`
 	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
 	Trim           bool    `json:"trim,omitempty"`
-	Required       bool    `json:"required"`
+	// Advisory has the verdict recorded, without its deciding a trial's status.
+	Advisory bool `json:"-"`
+}
+
+// entry is the scorer as suite.json has it.
+func (s Scorer) entry() json.RawMessage {
+	return spec.Marshal(struct {
+		Scorer
+		Required bool `json:"required"`
+	}{s, !s.Advisory})
 }
 
 // Create makes a suite with no cases under [Root], and returns its directory. The runner may be
@@ -97,7 +106,7 @@ func AddScorer(dir string, scorer Scorer) (created bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	wanted, err := spec.ParseScorer(spec.Marshal(scorer))
+	wanted, err := spec.ParseScorer(scorer.entry())
 	if err != nil {
 		return false, err
 	}
@@ -114,7 +123,7 @@ func AddScorer(dir string, scorer Scorer) (created bool, err error) {
 				Hintf("edit %s, or choose another --id", filepath.Join(dir, spec.SuiteFile))
 		}
 	}
-	changed, err := withKey(s.JSON, "scorers", spec.Marshal(append(file.Scorers, spec.Marshal(scorer))))
+	changed, err := withKey(s.JSON, "scorers", spec.Marshal(append(file.Scorers, scorer.entry())))
 	if err != nil {
 		return false, err
 	}

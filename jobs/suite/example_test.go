@@ -19,7 +19,7 @@ func Example() {
 	if err := os.WriteFile(filepath.Join(dir, "suite.json"), []byte(`{"name": "sums", "runner": {"argv": ["bc"], "stdin": "task"}}`), 0o644); err != nil {
 		panic(err)
 	}
-	if _, err := suite.AddScorer(dir, suite.Scorer{Name: "exact", Trim: true, Required: true}); err != nil {
+	if _, err := suite.AddScorer(dir, suite.Scorer{Name: "exact", Trim: true}); err != nil {
 		panic(err)
 	}
 

@@ -76,11 +76,11 @@ func Validate(dir string) (Summary, error) {
 	if s.HasRunner() || len(names) == 0 && s.Err() == nil {
 		names = append(names, "")
 	}
+	var runners []artifacts.Runner
 	for _, name := range names {
 		runner, runnerErr := s.Runner(artifacts.Parameters{Runner: name})
-		err = errors.Join(err, runnerErr)
-		summary.Warnings = append(summary.Warnings, s.Unresolved(runner)...)
+		runners, err = append(runners, runner), errors.Join(err, runnerErr)
 	}
-	summary.Warnings = slices.Compact(summary.Warnings)
+	summary.Warnings = s.Unresolved(runners...)
 	return summary, err
 }

@@ -2,15 +2,12 @@ package spec
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
-	"evalctl/exec"
 )
 
 // The runners that every suite has.
@@ -165,29 +162,4 @@ func (s *Suite) noRunner() error {
 		return err.Hintf("pick one of %s with --runner, or give --runner-argv", strings.Join(s.RunnerNames(), ", "))
 	}
 	return err.Hintf(`add "runner": {"argv": [...]}, or give --runner-argv`)
-}
-
-// Unresolved warns if r's program cannot be found from this process, or if r names a file as though
-// it started in the suite's directory. Either may still be where the run is executed, or in the workspace.
-func (s *Suite) Unresolved(r artifacts.Runner) []diag.Warning {
-	for _, word := range r.Argv {
-		if info, err := os.Stat(s.path(word)); err == nil && info.Mode().IsRegular() && filepath.IsLocal(word) && r.Cwd == "" {
-			return []diag.Warning{diag.RunnerUnresolved.Warnf(
-				"the runner starts in the workspace, and will not find the suite's file %q: keep it in %s/ and write $EVALCTL_RUNNER_DIR/%s",
-				word, RunnerDir, strings.TrimPrefix(filepath.Clean(word), RunnerDir+"/"))}
-		}
-	}
-	if len(r.Argv) == 0 || strings.Contains(r.Argv[0], "$") || strings.Contains(r.Argv[0], "/") && !filepath.IsAbs(r.Argv[0]) {
-		return nil
-	}
-	var env []string
-	if path, set := r.Env["PATH"]; set {
-		env = []string{"PATH=" + path}
-	} else if slices.Contains(slices.Concat(r.EnvAllowlist, r.EnvRequired), "PATH") {
-		env = []string{"PATH=" + os.Getenv("PATH")}
-	}
-	if _, err := exec.LookPath(r.Argv[0], "/", env); err != nil {
-		return []diag.Warning{diag.RunnerUnresolved.Warnf("the runner's program %q is not found on this machine", r.Argv[0])}
-	}
-	return nil
 }

@@ -65,6 +65,7 @@ func (a *attempt) variables(s stage, line commandLine, scorer bool) map[string]s
 	}
 	if scorer {
 		vars["EVALCTL_SCORER_DIR"] = s.path(spec.ScorerDir)
+		vars["EVALCTL_OUTPUT_TRUNCATED"] = strconv.FormatBool(a.execution.OutputTruncated)
 	}
 	// A long task would keep any command from starting, so only those that ask get it.
 	if names(line.shell, taskVar) || slices.ContainsFunc(line.argv, func(arg string) bool { return names(arg, taskVar) }) {
