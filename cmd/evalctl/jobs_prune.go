@@ -22,32 +22,41 @@ type pruneData struct {
 func jobsPruneVerb() *verb {
 	var ref queueRef
 	var o jobs.PruneOptions
+	var page pager
 	return &verb{
 		name:     "prune",
 		summary:  "remove your old runs",
 		about:    "It only lists them unless --yes is given, and never takes queued or running work.",
 		examples: []string{"evalctl jobs prune --older-than 30d --yes"},
-		flags: append([]cli.Flag{
+		flags: slices.Concat([]cli.Flag{
 			cmdline.Parsed(&o.OlderThan, "older-than", "take runs that were last worked on over `DURATION` ago", cmdline.Duration),
 			cmdline.Bool(&o.Unfinished, "unfinished", "take dead, canceled and abandoned runs as well as completed ones"),
 			cmdline.Bool(&o.Delete, "yes", "remove them"),
-		}, ref.flags()...),
+		}, page.flags("runs"), ref.flags()),
 		data: []any{pruneData{}},
-		run:  ref.with(func(ctx context.Context, c *call, q queue) error { return prune(ctx, c, q, o) }),
+		run:  ref.with(func(ctx context.Context, c *call, q queue) error { return prune(ctx, c, q, o, page) }),
 	}
 }
 
-func prune(ctx context.Context, c *call, q queue, o jobs.PruneOptions) error {
+func prune(ctx context.Context, c *call, q queue, o jobs.PruneOptions, page pager) error {
 	if o.Delete && !slices.Contains(c.given, "older-than") {
 		return diag.Usage.Errorf("--yes needs --older-than").Hintf("give an age such as 30d, or 0 for every run")
 	}
+	paged := page != pager{}
+	if o.Delete && paged {
+		return c.refuse("cannot be used with --yes, which removes all that is chosen", "limit", "cursor")
+	}
 	runs, err := q.Prune(ctx, o)
+	chosen := count(len(runs), "run")
+	if err == nil && paged {
+		runs, err = paginate(c, page, runs, func(s jobs.Status) string { return s.RunID })
+	}
 	_ = c.reply(pruneData{o.Delete, withAbsoluteDirs(runs)}, func(w io.Writer) error {
 		err := printRuns(w, runs)
 		if o.Delete {
-			fmt.Fprintf(w, "Removed %s.\n", count(len(runs), "run"))
+			fmt.Fprintf(w, "Removed %s.\n", chosen)
 		} else if len(runs) > 0 {
-			fmt.Fprintf(w, "Nothing was removed. Add --yes to remove %s.\n", count(len(runs), "run"))
+			fmt.Fprintf(w, "Nothing was removed. Add --yes to remove %s.\n", chosen)
 		}
 		return err
 	})

@@ -42,7 +42,7 @@ func reportVerb() *verb {
 		formats: []string{"markdown", "junit", "html", "csv"},
 		flags: slices.Concat([]cli.Flag{
 			o.out.flag(), cmdline.Bool(&o.partial, "partial", "report the finished trials of a run that is not complete"), o.ref.flag(),
-		}, o.gates.flags(), o.page.flags("cases")),
+		}, o.gates.flags(), o.page.flags("cases, and only their failures")),
 		data: []any{reportData{}},
 		run:  o.run,
 	}

@@ -20,7 +20,7 @@ func StateDir(into *string) cli.Flag {
 
 // WorkDir makes the --work-dir flag.
 func WorkDir(into *string) cli.Flag {
-	return FromEnv(String(into, "work-dir", "the `DIR` for the trials' workspaces (default: the temporary directory)"))
+	return FromEnv(String(into, "work-dir", "the `DIR` for the trials' workspaces, best outside the project (default: the temporary directory)"))
 }
 
 // Fleet makes the flags that name a fleet.
