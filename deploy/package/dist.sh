@@ -13,7 +13,7 @@ stage() {
 	CGO_ENABLED=0 GOOS=$1 GOARCH=$2 $GO build -trimpath -tags "$TAGS" -ldflags "-s -w $LDFLAGS" \
 		-o dist/stage/ ./cmd/evalctl ./cmd/evalctl-worker
 	cp cmd/internal/reference/completion/* dist/stage/completions/
-	cp -R README.md docs deploy dist/stage/
+	cp -R README.md CONTRIBUTING.md docs deploy dist/stage/
 	mv dist/stage/deploy/man dist/stage/
 	rm -r dist/stage/deploy/package
 	find dist/stage -name '*.go' -exec rm {} +

@@ -18,6 +18,7 @@ contents:
   - {src: dist/stage/completions/evalctl.zsh, dst: /usr/share/zsh/vendor-completions/_evalctl}
   - {src: dist/stage/completions/evalctl.fish, dst: /usr/share/fish/vendor_completions.d/evalctl.fish}
   - {src: dist/stage/README.md, dst: /usr/share/doc/evalctl/README.md}
+  - {src: dist/stage/CONTRIBUTING.md, dst: /usr/share/doc/evalctl/CONTRIBUTING.md}
   - {src: dist/stage/docs, dst: /usr/share/doc/evalctl/docs, type: tree}
   - {src: dist/stage/deploy, dst: /usr/share/doc/evalctl/deploy, type: tree}
   - {src: deploy/systemd/system/evalctl-worker.service, dst: /usr/lib/systemd/system/evalctl-worker.service}
