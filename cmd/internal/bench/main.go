@@ -34,6 +34,11 @@ func main() {
 	rounds := flag.Int("rounds", 5, "how often to take each measure of a second or so")
 	flag.Parse()
 	log.SetFlags(0)
+	for _, name := range flag.Args() {
+		if !slices.ContainsFunc(benchmarks(), func(b benchmark) bool { return b.name == name }) {
+			log.Fatalf("there is no benchmark %q; docs/performance.md lists them", name)
+		}
+	}
 	fmt.Println("| work | measured | baseline | result | target | |\n|---|--:|--:|--:|--:|---|")
 	for _, each := range benchmarks() {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), each.name) {

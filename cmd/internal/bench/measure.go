@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -69,6 +70,12 @@ type usage struct {
 
 func (b *bench) run(program string, args ...string) usage {
 	return b.finish(b.start(b.command(program, args...)))
+}
+
+// forgetPeak lowers our own peak memory to a few MiB, since a child's count starts from it.
+func forgetPeak() {
+	debug.FreeOSMemory()
+	check(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 }
 
 type started struct {
