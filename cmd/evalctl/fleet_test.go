@@ -194,6 +194,9 @@ func TestFleetBlamesOnlyTheKiller(t *testing.T) {
 	last := s.box().drain()
 	p.awaitPasses("bystander", 1)
 	a := p.requireRefusal(3, "E_JOB_DEAD", "wait", "killer")
+	if log := last.stderr.String(); strings.Count(log, `"hint":"see whether that case`) != 1 {
+		t.Errorf("the hint is not logged once:\n%s", log)
+	}
 	if dead := last.logged("job.dead"); len(dead) != 1 || !strings.Contains(a.Errors[0].Message, `3 workers died executing case "c1"`) {
 		t.Errorf("%s%s", a.raw, &last.stderr)
 	}

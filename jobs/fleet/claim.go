@@ -275,7 +275,7 @@ func (d *delivery) handBack(delay time.Duration) {
 func (d *delivery) setAside(ctx context.Context, reason error) {
 	stopped, err := d.stop(ctx, d.record, diag.First(reason))
 	if stopped {
-		d.log.Failure(event.JobDead, reason).Str("hint", diag.First(reason).Hint).Send()
+		d.log.Failure(event.JobDead, reason).Send()
 	}
 	if err != nil && !diag.Is(err, diag.RunNotFound) {
 		d.warn(ctx, err)
