@@ -103,9 +103,7 @@ func (q *queue) start(job *spool.Job, t ticket.Ticket) error {
 	if job.NotBefore.After(due) {
 		due = job.NotBefore
 	}
-	q.worker.Log.Run(job.ID).Event(event.JobClaim).Str("code", string(diag.Unsandboxed)).Str("queue", job.Queue).
-		Int("priority", job.Priority).Str("acknowledged_by", t.Acknowledgment.User+"@"+t.Acknowledgment.Host).
-		Int64("wait_ms", time.Since(due).Milliseconds()).Send()
+	q.worker.Log.Run(job.ID).Event(event.JobClaim).Func(event.Claim(job.Queue, job.Priority, t.Acknowledgment, due)).Send()
 	run, err := artifacts.Open(q.store.runDir(job.ID))
 	if err == nil {
 		err = t.Admit(run)

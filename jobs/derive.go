@@ -139,7 +139,7 @@ func (d *derivation) carryOver(to *artifacts.Run) error {
 	}
 	cases, err := d.from.Cases()
 	for n := 0; err == nil && n < d.from.Info.TrialCount(); n++ {
-		err = d.carry(to, artifacts.TrialID{Case: cases[n%len(cases)].ID, Repeat: n/len(cases) + 1})
+		err = d.carry(to, trial.NthID(n, cases))
 	}
 	return err
 }

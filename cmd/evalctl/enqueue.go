@@ -61,16 +61,12 @@ func (o *enqueueOptions) run(c *call) error {
 	if err = cmp.Or(err, suiteErr); err != nil {
 		return err
 	}
-	ctx := context.Background()
-	q, err := o.ref.connect(ctx, c)
-	if err != nil {
-		return err
-	}
-	defer q.Close()
-	if err := checkAssembly(ctx, c, q, req.RunID); err != nil {
-		return err
-	}
-	return o.enqueue(ctx, c, q, req)
+	return o.ref.with(func(ctx context.Context, c *call, q queue) error {
+		if err := checkAssembly(ctx, c, q, req.RunID); err != nil {
+			return err
+		}
+		return o.enqueue(ctx, c, q, req)
+	})(c)
 }
 
 // checkAssembly refuses an id on a fleet if another run has it here, where wait would put the run.

@@ -42,13 +42,12 @@ func prune(ctx context.Context, c *call, q queue, o jobs.PruneOptions, page page
 	if o.Delete && !slices.Contains(c.given, "older-than") {
 		return diag.Usage.Errorf("--yes needs --older-than").Hintf("give an age such as 30d, or 0 for every run")
 	}
-	paged := page != pager{}
-	if o.Delete && paged {
+	if o.Delete && page.asked() {
 		return c.refuse("cannot be used with --yes, which removes all that is chosen", "limit", "cursor")
 	}
 	runs, err := q.Prune(ctx, o)
 	chosen := count(len(runs), "run")
-	if err == nil && paged {
+	if err == nil && page.asked() {
 		runs, err = paginate(c, page, runs, func(s jobs.Status) string { return s.RunID })
 	}
 	_ = c.reply(pruneData{o.Delete, withAbsoluteDirs(runs)}, func(w io.Writer) error {

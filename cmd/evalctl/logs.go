@@ -69,7 +69,7 @@ func (o *logsOptions) run(c *call) error {
 
 // read calls each for the lines that were asked for. A line's cursor is its number.
 func (o *logsOptions) read(ctx context.Context, c *call, run *jobs.Run, each func([]byte) error) error {
-	if o.page == (pager{}) {
+	if !o.page.asked() {
 		return run.Log(ctx, o.follow, each)
 	}
 	if o.follow {

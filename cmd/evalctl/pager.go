@@ -24,6 +24,9 @@ func (p *pager) flags(what string) []cli.Flag {
 	}
 }
 
+// asked reports whether there is a limit or a cursor.
+func (p *pager) asked() bool { return *p != pager{} }
+
 func paginate[T any](c *call, p pager, items []T, id func(T) string) ([]T, error) {
 	page := &envelope.Pagination{Total: len(items)}
 	if p.cursor != "" {

@@ -122,7 +122,7 @@ func usesFleet() bool { return os.Getenv("EVALCTL_FLEET") != "" }
 
 // cut keeps one page of the cases, and their failures. The figures still cover the whole run.
 func (o *reportOptions) cut(c *call, report *artifacts.Report) (err error) {
-	if o.page == (pager{}) {
+	if !o.page.asked() {
 		return nil
 	}
 	if c.format != "json" {

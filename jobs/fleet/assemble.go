@@ -16,6 +16,7 @@ import (
 	"evalctl/jobs"
 	"evalctl/jobs/internal/event"
 	"evalctl/jobs/internal/statedir"
+	"evalctl/jobs/internal/trial"
 )
 
 // assemble adds to the local run the results that it lacks, and completes it if those are all.
@@ -105,17 +106,13 @@ func (a *assembly) addAll(ctx context.Context, results []*result) (err error) {
 			if r.Trial < 0 || r.Trial >= a.run.Info.TrialCount() {
 				return lost("a result", errors.New("the run has no such trial"))
 			}
-			if id := trialID(a.cases, r.Trial); !have[id] {
+			if id := trial.NthID(r.Trial, a.cases); !have[id] {
 				return a.addTrial(ctx, id, r)
 			}
 			return nil
 		})
 	}
 	return group.Wait()
-}
-
-func trialID(cases []artifacts.Case, trial int) artifacts.TrialID {
-	return artifacts.TrialID{Case: cases[trial%len(cases)].ID, Repeat: trial/len(cases) + 1}
 }
 
 // addTrial adds the result last, so that a trial that is there has all of its attempts.

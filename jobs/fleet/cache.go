@@ -76,8 +76,7 @@ func (c *cache) prepare(ctx context.Context, run *openRun, d *delivery) error {
 	if !run.announced {
 		run.announced = true
 		ack := d.ticket.Acknowledgment
-		d.log.Event(event.JobClaim).Str("code", string(diag.Unsandboxed)).Str("queue", d.record.Queue).Int("priority", d.ticket.Priority).
-			Str("acknowledged_by", ack.User+"@"+ack.Host).Int64("wait_ms", time.Since(ack.Time).Milliseconds()).Send()
+		d.log.Event(event.JobClaim).Func(event.Claim(d.record.Queue, d.ticket.Priority, ack, ack.Time)).Send()
 	}
 	if run.draft == nil {
 		return c.load(ctx, run, d)

@@ -15,6 +15,7 @@ import (
 	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/event"
 	"evalctl/jobs/internal/ticket"
+	"evalctl/jobs/internal/trial"
 )
 
 const (
@@ -222,7 +223,7 @@ func (d *delivery) blame(ctx context.Context) error {
 	if err := d.open(ctx, run); err != nil {
 		return err
 	}
-	id := trialID(run.cases, d.Trial)
+	id := trial.NthID(d.Trial, run.cases)
 	return diag.JobDead.Errorf("%d workers died executing case %q, repeat %d, of run %s; the last was %s, which had no other trial",
 		d.claim.Crashes, id.Case, id.Repeat, d.RunID, d.claim.Worker).
 		Hintf("see whether that case exhausts memory or kills its worker")

@@ -51,7 +51,7 @@ func (d *delivery) open(ctx context.Context, run *openRun) error {
 	if d.recovered {
 		line := d.log.Event(event.JobRecover).Int("crashes", d.claim.Crashes)
 		if err == nil {
-			id := trialID(run.cases, d.Trial)
+			id := trial.NthID(d.Trial, run.cases)
 			line.Str("case_id", id.Case).Int("repeat", id.Repeat)
 		}
 		line.Send()
@@ -78,7 +78,7 @@ func (d *delivery) attempt(ctx, talking context.Context, run *openRun, slot *tri
 		return "", whyCut(ctx, d.RunID, err)
 	}
 	var lines strings.Builder
-	named := event.Trial(trialID(run.cases, d.Trial), key.Attempt)
+	named := event.Trial(trial.NthID(d.Trial, run.cases), key.Attempt)
 	d.log.Also(&lines).Event(event.TrialStart).Func(named).Int("slot", slot.Index).Send()
 	t, err := run.executor.Execute(ctx, slot, key)
 	var place uint64
@@ -115,7 +115,7 @@ func (d *delivery) attempt(ctx, talking context.Context, run *openRun, slot *tri
 }
 
 func (d *delivery) nextAttempt(ctx context.Context, run *openRun) (trial.Key, error) {
-	key := trial.Key{Case: d.Trial % len(run.cases), Repeat: d.Trial/len(run.cases) + 1, Attempt: 1}
+	key := trial.Nth(d.Trial, len(run.cases))
 	for ; key.Attempt <= run.Info.Parameters.Retries; key.Attempt++ {
 		if r, err := d.shelf.retried(ctx, d.Trial, key.Attempt); r == nil {
 			return key, err

@@ -14,7 +14,7 @@ import (
 )
 
 // ledger knows which of a run's trials are still to do, and what the others cost. Trials are
-// numbered so that every case is tried once before any is repeated.
+// numbered as by [trial.Nth].
 type ledger struct {
 	cases  int
 	done   []bool // as found when the run was opened
@@ -89,7 +89,9 @@ func (l *ledger) take() (trial.Key, bool) {
 	for ; l.cursor < len(l.done); l.cursor++ {
 		if n := l.cursor; !l.done[n] {
 			l.cursor++
-			return trial.Key{Case: n % l.cases, Repeat: n/l.cases + 1, Attempt: l.attempts[n] + 1}, true
+			key := trial.Nth(n, l.cases)
+			key.Attempt += l.attempts[n]
+			return key, true
 		}
 	}
 	return trial.Key{}, false

@@ -134,6 +134,14 @@ func (l Log) Failure(name Name, err error) *zerolog.Event {
 	return e
 }
 
+// Claim adds the fields of [JobClaim], for a job that has waited since due.
+func Claim(queue string, priority int, ack *artifacts.Acknowledgment, due time.Time) func(*zerolog.Event) {
+	return func(e *zerolog.Event) {
+		e.Str("code", string(diag.Unsandboxed)).Str("queue", queue).Int("priority", priority).
+			Str("acknowledged_by", ack.User+"@"+ack.Host).Int64("wait_ms", time.Since(due).Milliseconds())
+	}
+}
+
 // Trial adds the fields that name an attempt at a trial.
 func Trial(id artifacts.TrialID, attempt int) func(*zerolog.Event) {
 	return func(e *zerolog.Event) { e.Str("case_id", id.Case).Int("repeat", id.Repeat).Int("attempt", attempt) }
