@@ -2,13 +2,15 @@ GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 NFPM ?= $(GO) run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+# The commit of each release, separated by spaces. Append one when it is released.
+RELEASES := 491adb2
 
 COMMIT := $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 LDFLAGS := -X evalctl/cmd/internal/cmdline.commit=$(COMMIT)
 # The flag library's own documentation code is unused, and would slow every start.
 TAGS := urfave_cli_no_docs
 
-.PHONY: build demo test lint docs soak bench dist clean
+.PHONY: build demo test compat lint docs soak bench dist clean
 
 # Builds both binaries into bin/.
 build:
@@ -26,8 +28,15 @@ demo: build
 test:
 	$(GO) test -count=1 $(TESTFLAGS) ./...
 
+# Checks that the working tree keeps the Go names, command lines and stored files of each release.
+compat:
+	for release in $(RELEASES); do \
+		EVALCTL_RELEASE=$$release CGO_ENABLED=0 $(GO) test -tags compat -count=1 $(TESTFLAGS) ./cmd/internal/compat || exit; \
+	done
+
 lint:
 	$(GOLANGCI_LINT) run ./...
+	cd cmd/internal/compat/apicheck && $(GOLANGCI_LINT) run
 
 # Rewrites docs/commands.md and deploy/man/. Both packages write the first, so they take turns.
 docs:
