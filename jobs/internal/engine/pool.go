@@ -128,16 +128,16 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 }
 
 func (p *Pool) newSlot(stop context.Context, index int) *trial.Slot {
-	slot := &trial.Slot{Index: index, WorkDir: p.WorkDir, Stopping: stop.Done()}
+	config := trial.SlotConfig{Index: index, WorkDir: p.WorkDir, Stopping: stop.Done()}
 	if p.patient() {
-		slot.OnFull = p.AwaitRoom
+		config.OnFull = p.AwaitRoom
 	}
-	return slot
+	return trial.NewSlot(config)
 }
 
 // serveSlot fetches its own work. A dispatcher would cost each trial two wake-ups of a thread.
 func (p *Pool) serveSlot(stop, cutOff context.Context, slot *trial.Slot, turns *turns) error {
-	defer func() { _ = slot.Supervisor.Close() }() // it has nothing left to lose
+	defer slot.Close()
 	for {
 		task, err := turns.next(stop)
 		if task == nil {

@@ -32,7 +32,7 @@ type attempt struct {
 }
 
 func (a *attempt) execute(ctx context.Context) (*artifacts.Trial, error) {
-	scratch, err := newScratch(a.slot.WorkDir)
+	scratch, err := newScratch(a.slot.config.WorkDir)
 	if err != nil {
 		return nil, err
 	}

@@ -21,18 +21,6 @@ const maxDisturbed = 3
 // ErrShutdown means that a shutdown may have reached the command, so its result does not count.
 var ErrShutdown = errors.New("cut off by a shutdown")
 
-// Slot is room for one trial at a time.
-type Slot struct {
-	Index   int
-	WorkDir string
-	// Stopping is closed when the harness begins to shut down.
-	Stopping <-chan struct{}
-	// OnFull is called when a result cannot be stored for lack of space; see
-	// [artifacts.TrialWriter].
-	OnFull     func(context.Context) bool
-	Supervisor exec.Supervisor
-}
-
 // Key names one attempt at one trial.
 type Key struct {
 	Case    int // position in the run's index
@@ -124,8 +112,8 @@ func (e *Executor) Execute(ctx context.Context, slot *Slot, key Key) (*artifacts
 
 func (e *Executor) newWriter(ctx context.Context, slot *Slot) *artifacts.TrialWriter {
 	w := e.run.NewTrial()
-	if slot.OnFull != nil {
-		w.OnFull = func() bool { return slot.OnFull(ctx) }
+	if slot.config.OnFull != nil {
+		w.OnFull = func() bool { return slot.config.OnFull(ctx) }
 	}
 	return w
 }
@@ -135,7 +123,7 @@ func disturbance(err error, slot *Slot) string {
 	switch {
 	case errors.Is(err, exec.ErrLost):
 		return "the process that supervises the trial's commands was killed"
-	case errors.Is(err, errFilled) && !diskFull(slot.WorkDir):
+	case errors.Is(err, errFilled) && !diskFull(slot.config.WorkDir):
 		// Space came back with the removal of the trial's files.
 		return "the work directory's disk filled up during the trial"
 	}

@@ -22,13 +22,13 @@ var errFilled = fmt.Errorf("the work directory's disk filled up during a trial: 
 func (a *attempt) launch(ctx context.Context, cmd exec.Command, timeoutSeconds float64, limit int) (exec.Result, error) {
 	cmd.Timeout = max(time.Nanosecond, time.Duration(timeoutSeconds*float64(time.Second)))
 	cmd.Head, cmd.Tail = a.keep(limit), a.keep(limit/2)
-	res, err := a.slot.Supervisor.Run(ctx, cmd)
+	res, err := a.slot.supervisor.Run(ctx, cmd)
 	switch {
 	case err != nil:
 		return res, err
 	case wasTerminated(res) && a.slot.stoppingSoon(ctx):
 		return res, ErrShutdown
-	case diskFull(a.slot.WorkDir):
+	case diskFull(a.slot.config.WorkDir):
 		return res, errFilled
 	}
 	return res, nil
@@ -50,7 +50,7 @@ func wasTerminated(res exec.Result) bool {
 
 func (s *Slot) stopping() bool {
 	select {
-	case <-s.Stopping:
+	case <-s.config.Stopping:
 		return true
 	default:
 		return false
@@ -59,7 +59,7 @@ func (s *Slot) stopping() bool {
 
 func (s *Slot) stoppingSoon(ctx context.Context) bool {
 	select {
-	case <-s.Stopping:
+	case <-s.config.Stopping:
 	case <-ctx.Done():
 	case <-time.After(signalLag):
 		return false
