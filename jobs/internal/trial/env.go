@@ -24,36 +24,24 @@ type environment struct {
 
 // CheckEnv fails with [diag.EnvMissing] unless this process has the variables that r requires.
 func CheckEnv(r artifacts.Runner) error {
-	// CI systems turn a secret that is not there into an empty variable.
-	missing := slices.DeleteFunc(slices.Clone(r.EnvRequired), func(name string) bool { return os.Getenv(name) != "" })
-	if len(missing) > 0 {
-		return diag.EnvMissing.Errorf("the runner requires %s, which is unset or empty where the run executes", strings.Join(missing, ", ")).
-			Hintf("set it in the environment of the process that executes the run: evalctl run, or the worker")
+	var missing []string
+	for _, name := range r.EnvRequired {
+		// CI systems turn a secret that is not there into an empty variable.
+		if os.Getenv(name) == "" {
+			missing = append(missing, name)
+		}
 	}
-	return nil
+	if len(missing) == 0 {
+		return nil
+	}
+	names := strings.Join(missing, ", ")
+	return diag.EnvMissing.Errorf("the runner requires %s, which is unset or empty where the run executes", names).
+		Hintf("set it in the environment of the process that executes the run: evalctl run, or the worker")
 }
 
 func newEnvironment(r artifacts.Runner) (environment, error) {
 	if err := CheckEnv(r); err != nil {
 		return environment{}, err
-	}
-	vars := map[string]string{}
-	var secrets []string
-	for _, name := range slices.Concat(r.EnvAllowlist, r.EnvRequired) {
-		if value, set := os.LookupEnv(name); set && !isInvokers(name) {
-			vars[name] = value
-			if looksSecret(name) && len(value) >= minSecretBytes {
-				secrets = append(secrets, value)
-			}
-		}
-	}
-	maps.Copy(vars, r.Env)
-	for _, name := range r.RedactEnvValues {
-		secrets = append(secrets, os.Getenv(name), r.Env[name])
-	}
-	// A value read from a file ends in a newline, which whoever uses it drops.
-	for _, secret := range secrets {
-		secrets = append(secrets, strings.TrimSpace(secret))
 	}
 	var patterns []*regexp.Regexp
 	for _, pattern := range r.RedactPatterns {
@@ -63,12 +51,47 @@ func newEnvironment(r artifacts.Runner) (environment, error) {
 		}
 		patterns = append(patterns, re)
 	}
-	return environment{vars: vars, redactor: redact.New(secrets, patterns)}, nil
+	inherited := inheritedVars(r)
+	redactor := redact.New(secretValues(r, inherited), patterns)
+	vars := maps.Clone(inherited)
+	maps.Copy(vars, r.Env)
+	return environment{vars: vars, redactor: redactor}, nil
 }
 
-// isInvokers reports whether a variable holds consent or the way into a fleet, which no suite can
-// ask for.
-func isInvokers(name string) bool {
+// inheritedVars returns the variables of this process that r asks for and may have.
+func inheritedVars(r artifacts.Runner) map[string]string {
+	vars := map[string]string{}
+	for _, name := range slices.Concat(r.EnvAllowlist, r.EnvRequired) {
+		value, set := os.LookupEnv(name)
+		if set && !isReservedEnv(name) {
+			vars[name] = value
+		}
+	}
+	return vars
+}
+
+// secretValues lists what to redact: inherited values that look like secrets, and those that r names.
+func secretValues(r artifacts.Runner, inherited map[string]string) []string {
+	var secrets []string
+	add := func(value string) {
+		// A value read from a file ends in a newline, which whoever uses it drops.
+		secrets = append(secrets, value, strings.TrimSpace(value))
+	}
+	for name, value := range inherited {
+		if looksSecret(name) && len(value) >= minSecretBytes {
+			add(value)
+		}
+	}
+	for _, name := range r.RedactEnvValues {
+		add(os.Getenv(name))
+		add(r.Env[name])
+	}
+	return secrets
+}
+
+// isReservedEnv reports whether a variable holds consent or a fleet's address or credentials, which
+// no suite may ask for.
+func isReservedEnv(name string) bool {
 	return strings.HasPrefix(name, "EVALCTL_ACKNOWLEDGE_") || strings.HasPrefix(name, "EVALCTL_FLEET")
 }
 

@@ -1,5 +1,9 @@
 // Package trial executes one trial: a function of a snapshot and a (case, repeat) that yields one
 // directory. Foreground runs, the spool and the fleet all come through here.
+//
+// Start with attempt.go, which has a trial's four steps: prepare, produce, capture and score. An
+// [Executor] holds what the trials of one run share. A [Slot] holds what successive trials, of any
+// run, execute with: their workspaces and a [Launcher].
 package trial
 
 import (
@@ -8,42 +12,24 @@ import (
 	"fmt"
 
 	"evalctl/artifacts"
-	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/exec"
 	"evalctl/jobs/internal/spec"
 )
 
-// maxDisturbed is how often a trial may lose its supervisor or fill the disk before it is
-// blamed for that itself.
-const maxDisturbed = 3
+// maxTries is how often in a row a trial may lose its supervisor or fill the disk before that
+// counts as its own error.
+const maxTries = 3
 
 // ErrShutdown means that a shutdown may have reached the command, so its result does not count.
 var ErrShutdown = errors.New("cut off by a shutdown")
-
-// Key names one attempt at one trial.
-type Key struct {
-	Case    int // position in the run's index
-	Repeat  int // from 1
-	Attempt int // from 1
-}
-
-// Nth is the first attempt at trial n, from 0, of a run with that many cases. Every case is tried
-// once before any is repeated.
-func Nth(n, cases int) Key { return Key{Case: n % cases, Repeat: n/cases + 1, Attempt: 1} }
-
-// NthID names the trial of [Nth].
-func NthID(n int, cases []artifacts.Case) artifacts.TrialID {
-	key := Nth(n, len(cases))
-	return artifacts.TrialID{Case: cases[key.Case].ID, Repeat: key.Repeat}
-}
 
 // Executor executes the trials of one run. It is safe for concurrent use.
 type Executor struct {
 	run      *artifacts.Run
 	snapshot *spec.Snapshot
 	env      environment
-	saved    *savedRun // nil unless the run rescores another
+	producer producer
 }
 
 // Open checks that the run can be executed here: that its snapshot is the acknowledged one, and
@@ -56,24 +42,37 @@ func Open(run *artifacts.Run) (*Executor, error) {
 	if err := spec.VerifySnapshot(run); err != nil {
 		return nil, err
 	}
-	e := &Executor{run: run, env: env}
-	if e.snapshot, err = spec.OpenSnapshot(run); err != nil {
+	snapshot, err := spec.OpenSnapshot(run)
+	if err != nil {
 		return nil, err
 	}
-	if origin := run.Info.Origin; origin != nil && origin.Verb == Rescore {
-		if e.saved, err = openSavedRun(origin.Dir); err != nil {
-			e.Close()
-			return nil, err
-		}
+	producer, err := openProducer(run.Info)
+	if err != nil {
+		snapshot.Close()
+		return nil, err
 	}
-	return e, nil
+	return &Executor{run: run, snapshot: snapshot, env: env, producer: producer}, nil
 }
 
-// Close releases the snapshot.
+func openProducer(info artifacts.Info) (producer, error) {
+	if info.Origin != nil && info.Origin.Verb == Rescore {
+		saved, err := openSavedRun(info.Origin.Dir)
+		if err != nil {
+			return nil, err
+		}
+		return rescoreProducer{saved}, nil
+	}
+	if isBuiltin(info.Runner) {
+		return builtinProducer{info.Runner.Name}, nil
+	}
+	return commandProducer{info.Runner}, nil
+}
+
+// Close releases the snapshot, and in a rescoring that of the saved run.
 func (e *Executor) Close() {
 	e.snapshot.Close()
-	if e.saved != nil {
-		e.saved.snapshot.Close()
+	if p, ok := e.producer.(rescoreProducer); ok {
+		p.saved.close()
 	}
 }
 
@@ -81,7 +80,7 @@ func (e *Executor) Close() {
 func (e *Executor) Redact(text string) string { return e.env.redactor.String(text) }
 
 // Execute makes one attempt and returns its directory, whole but not yet published. Whatever the
-// runner does gives a verdict. An error is the harness's own trouble, and the trial is still to do.
+// runner does gives a verdict. An error is the harness's own, and the trial is still to do.
 func (e *Executor) Execute(ctx context.Context, slot *Slot, key Key) (*artifacts.Trial, error) {
 	c, err := e.snapshot.Case(key.Case)
 	if err != nil {
@@ -89,64 +88,60 @@ func (e *Executor) Execute(ctx context.Context, slot *Slot, key Key) (*artifacts
 	}
 	var restarts []diag.Warning
 	for try := 1; ; try++ {
-		a := &attempt{Executor: e, slot: slot, c: c, key: key, writer: e.newWriter(ctx, slot)}
+		a := e.newAttempt(ctx, slot, c, key)
 		a.warn(restarts...)
 		t, err := a.execute(ctx)
 		if err == nil {
 			return t, nil
 		}
 		a.writer.Discard()
-		cause := disturbance(err, slot)
-		switch {
-		case cause == "":
+
+		reason := restartReason(err, slot)
+		if reason == "" {
 			return nil, err
-		case slot.stoppingSoon(ctx):
-			return nil, ErrShutdown
-		case try == maxDisturbed:
-			a = &attempt{Executor: e, slot: slot, c: c, key: key, writer: e.newWriter(ctx, slot)}
-			return a.giveUp(fmt.Sprintf("%s, %d times in a row", cause, try))
 		}
-		restarts = append(restarts, diag.TrialRestarted.Warnf("%s, so it was started again", cause))
+		if slot.stoppingSoon(ctx) {
+			return nil, ErrShutdown
+		}
+		if try == maxTries {
+			return e.newAttempt(ctx, slot, c, key).giveUp(fmt.Sprintf("%s, %d times in a row", reason, try))
+		}
+		restarts = append(restarts, diag.TrialRestarted.Warnf("%s, so it was started again", reason))
 	}
 }
 
-func (e *Executor) newWriter(ctx context.Context, slot *Slot) *artifacts.TrialWriter {
-	w := e.run.NewTrial()
-	if slot.config.OnFull != nil {
-		w.OnFull = func() bool { return slot.config.OnFull(ctx) }
+func (e *Executor) newAttempt(ctx context.Context, slot *Slot, c *spec.Case, key Key) *attempt {
+	writer := e.run.NewTrial()
+	if slot.onFull != nil {
+		writer.OnFull = func() bool { return slot.onFull(ctx) }
 	}
-	return w
+	return &attempt{Executor: e, slot: slot, c: c, key: key, writer: writer}
 }
 
-// disturbance names the trouble behind err if the trial itself may have caused it.
-func disturbance(err error, slot *Slot) string {
+// restartReason describes err if the trial itself may have caused it, and is empty otherwise.
+func restartReason(err error, slot *Slot) string {
 	switch {
 	case errors.Is(err, exec.ErrLost):
 		return "the process that supervises the trial's commands was killed"
-	case errors.Is(err, errFilled) && !diskFull(slot.config.WorkDir):
+	case errors.Is(err, errDiskFilled) && !slot.workspaces.diskFull():
 		// Space came back with the removal of the trial's files.
 		return "the work directory's disk filled up during the trial"
 	}
 	return ""
 }
 
-func diskFull(dir string) bool {
-	// File systems refuse writes while a few blocks are still counted as free.
-	const lastBlocks = 256 << 10
-	free, err := atomicfile.FreeSpace(dir)
-	return err == nil && free < lastBlocks
-}
-
-// giveUp stores an error for a trial that never let the harness see it through.
+// giveUp stores an error, with empty files, for a trial that the harness could never complete.
 func (a *attempt) giveUp(why string) (*artifacts.Trial, error) {
 	a.failRunner(diag.RunnerFailed, why)
-	for _, name := range []string{artifacts.OutputFile, artifacts.StdoutFile, artifacts.StderrFile, artifacts.PatchFile} {
+	empty := []string{artifacts.OutputFile, artifacts.StdoutFile, artifacts.StderrFile, artifacts.PatchFile}
+	for _, name := range empty {
 		if err := a.writer.Add(name, nil); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("storing an empty %s: %w", name, err)
 		}
 	}
-	if err := a.writer.AddJSON(artifacts.DiffFile, artifacts.Diff{ChangedPaths: []artifacts.Change{}}); err != nil {
-		return nil, err
+	noChanges := artifacts.Diff{ChangedPaths: []artifacts.Change{}}
+	if err := a.writer.AddJSON(artifacts.DiffFile, noChanges); err != nil {
+		return nil, fmt.Errorf("storing an empty diff: %w", err)
 	}
 	return a.finish()
 }

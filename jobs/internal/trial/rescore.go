@@ -1,11 +1,10 @@
 package trial
 
 import (
-	"cmp"
-	"maps"
+	"context"
+	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
@@ -19,214 +18,149 @@ import (
 // another run.
 const Rescore = "rescore"
 
-// savedRun is the run that is being rescored.
-type savedRun struct {
-	run      *artifacts.Run
-	snapshot *spec.Snapshot
-	position map[string]int
+// rescoreProducer executes no runner. It rebuilds the workspace from the same trial of a saved run.
+type rescoreProducer struct {
+	saved *savedRun
 }
 
-func openSavedRun(dir string) (*savedRun, error) {
-	run, err := artifacts.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	cases, err := run.Cases()
-	if err != nil {
-		return nil, err
-	}
-	// By content alone, since the run may be a copy that has lost its modes.
-	if tree, err := artifacts.DigestTree(run.SnapshotDir()); err != nil || tree.Content != run.Info.Suite.ContentDigest {
-		return nil, cmp.Or[error](err, diag.RunCorrupt.Errorf("%s was altered", run.SnapshotDir()).Hintf("restore the run directory from a good copy"))
-	}
-	s := &savedRun{run: run, position: make(map[string]int, len(cases))}
-	for i, c := range cases {
-		s.position[c.ID] = i
-	}
-	s.snapshot, err = spec.OpenSnapshot(run)
-	return s, err
-}
-
-// savedTrial is one trial of a savedRun, with its case as it was then.
-type savedTrial struct {
-	*artifacts.Trial
-	c    *spec.Case
-	diff artifacts.Diff
+// savedProduct is the work that the runner did in a trial of a saved run.
+type savedProduct struct {
+	saved *savedRun
+	trial savedTrial
+	// errorCode and errorText, if set, say why the work cannot be scored.
+	errorCode diag.Code
+	errorText string
 	// gaps says how the rebuilt workspace differs from the one that the runner left.
 	gaps []string
+	// decided holds, by scorer id, the scores that are known without running the scorer.
+	decided map[string]artifacts.Score
+	// skipped lists the command scorers among those whose effects the workspace lacks so far.
+	skipped []spec.Scorer
 }
 
-func (s *savedRun) trial(id artifacts.TrialID) (t savedTrial, err error) {
-	if t.Trial, err = s.run.Trial(id); err != nil {
-		return t, err
-	}
-	if err = t.Verify(); err != nil {
-		return t, err
-	}
-	if t.diff, err = t.Diff(); err != nil {
-		return t, err
-	}
-	t.c, err = s.snapshot.Case(s.position[id.Case])
-	return t, err
-}
-
-// restore stands in for the runner: it puts back what the runner said and did.
-func (a *attempt) restore() error {
-	old, err := a.saved.trial(artifacts.TrialID{Case: a.c.ID, Repeat: a.key.Repeat})
+func (p rescoreProducer) produce(_ context.Context, a *attempt) (product, error) {
+	t, err := p.saved.trial(artifacts.TrialID{Case: a.c.ID, Repeat: a.key.Repeat})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	a.execution = old.Execution
-	a.warn(old.Verdict.Warnings...)
-	if old.diff.IgnoredChanged && a.ignoresLess() {
+	if t.diff.IgnoredChanged && ignoresLess(a.snapshot.Ignore, p.saved.snapshot.Ignore) {
 		// The stored diff says so, since a later rescoring will not know what was ignored at first.
-		old.diff.Unlisted = max(old.diff.Unlisted, 1)
+		t.diff.Unlisted = max(t.diff.Unlisted, 1)
 	}
-	err = a.writer.AddFrom(old.Trial, func(name string) bool {
-		return name != artifacts.InputFile && name != artifacts.DiffFile && path.Dir(name) != artifacts.ScorersDir
-	})
-	if err == nil {
-		err = a.writer.AddJSON(artifacts.DiffFile, old.diff)
-	}
+	work := &savedProduct{saved: p.saved, trial: t}
+	work.errorCode, work.errorText, err = work.unscorable(a)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if a.verdict.ErrorCode, a.verdict.Error, err = a.unscorable(old); err != nil || a.verdict.ErrorCode != "" {
-		return err
+	if work.errorCode != "" {
+		return work, nil
 	}
-	output, err := old.ReadFile(artifacts.OutputFile)
+	work.gaps, err = a.dir.workspace.Apply(t.Trial)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("rebuilding the workspace: %w", err)
 	}
-	a.evidence.Output, a.evidence.ExitCode = score.Output{Read: output, Cap: len(output)}, *old.Execution.ExitCode
-	for _, change := range old.diff.ChangedPaths {
-		if !slices.ContainsFunc(a.snapshot.Ignore, func(g glob.Glob) bool { return g.Covers(change.Path) }) {
-			a.evidence.Changes = append(a.evidence.Changes, workspace.Path{Name: change.Path, Status: change.Status})
+	return work, nil
+}
+
+// ignoresLess reports whether the suite now looks at paths that the saved run ignored.
+func ignoresLess(now, then []glob.Glob) bool {
+	for _, old := range then {
+		if !slices.ContainsFunc(now, func(g glob.Glob) bool { return g.String() == old.String() }) {
+			return true
 		}
 	}
-	if old.gaps, err = a.workspace.Apply(old.Trial); err != nil {
-		return err
-	}
-	return a.settleScores(old)
+	return false
 }
 
-// unscorable says why the saved trial is no answer to the case as it is now, if it is not.
-func (a *attempt) unscorable(old savedTrial) (diag.Code, string, error) {
-	then, err := a.saved.snapshot.InputDigest(old.c)
+// unscorable says why the saved trial is no answer to the case as it is now. The code is empty if
+// it is one.
+func (p *savedProduct) unscorable(a *attempt) (diag.Code, string, error) {
+	then, err := p.saved.snapshot.InputDigest(p.trial.c)
 	if err != nil {
-		return "", "", err
+		return "", "", fmt.Errorf("hashing the saved case: %w", err)
 	}
 	now, err := a.snapshot.InputDigest(a.c)
-	switch e := old.Execution; {
-	case err != nil:
-		return "", "", err
-	case e.ErrorCode != nil:
-		return *e.ErrorCode, e.Error, nil
-	case then != now || old.Verdict.ErrorCode == diag.InputChanged:
-		// After one rescoring, the saved case is not the one that the runner had either.
-		return diag.InputChanged, "the case's task, workspace or diff changed after the runner worked on it; run it again", nil
-	case !a.exitAccepted(*e.ExitCode):
+	if err != nil {
+		return "", "", fmt.Errorf("hashing the case: %w", err)
+	}
+	execution := p.trial.Execution
+	if execution.ErrorCode != nil {
+		return *execution.ErrorCode, execution.Error, nil
+	}
+	// After one rescoring, the saved case may not be the one that the runner had either.
+	if then != now || p.trial.Verdict.ErrorCode == diag.InputChanged {
+		const why = "the case's task, workspace or diff changed after the runner worked on it; run it again"
+		return diag.InputChanged, why, nil
+	}
+	if !a.exitAccepted(*execution.ExitCode) {
 		return diag.RunnerFailed, "the runner's exit code is not one that the case accepts now", nil
 	}
 	return "", "", nil
 }
 
-// settleScores decides the scorers that must not judge again: an unchanged one keeps its verdict,
-// and a changed one that would see less than the runner left gives none.
-func (a *attempt) settleScores(old savedTrial) error {
-	a.known = map[string]artifacts.Score{}
-	for _, scorer := range a.snapshot.Scorers {
-		if !scorer.Applies(a.c) {
-			continue
+func (p *savedProduct) capture(a *attempt) error {
+	a.execution = p.trial.Execution
+	a.warn(p.trial.Verdict.Warnings...)
+	if err := a.writer.AddFrom(p.trial.Trial, isRunnerFile); err != nil {
+		return fmt.Errorf("copying the saved trial: %w", err)
+	}
+	if err := a.writer.AddJSON(artifacts.DiffFile, p.trial.diff); err != nil {
+		return fmt.Errorf("storing the saved diff: %w", err)
+	}
+	if p.errorCode != "" {
+		a.verdict.ErrorCode, a.verdict.Error = p.errorCode, p.errorText
+		return nil
+	}
+	output, err := p.trial.ReadFile(artifacts.OutputFile)
+	if err != nil {
+		return fmt.Errorf("reading the saved output: %w", err)
+	}
+	a.evidence.Output = score.Output{Read: output, Cap: len(output)}
+	a.evidence.ExitCode = *p.trial.Execution.ExitCode
+	a.evidence.Changes = changedPaths(p.trial.diff, a.snapshot.Ignore)
+	return p.decideScores(a)
+}
+
+// isRunnerFile reports whether a file of a saved trial is one that no rescoring changes.
+func isRunnerFile(name string) bool {
+	return name != artifacts.InputFile && name != artifacts.DiffFile && path.Dir(name) != artifacts.ScorersDir
+}
+
+// changedPaths lists the changes of a stored diff that ignore does not cover.
+func changedPaths(diff artifacts.Diff, ignore []glob.Glob) []workspace.Path {
+	var paths []workspace.Path
+	for _, change := range diff.ChangedPaths {
+		if !slices.ContainsFunc(ignore, func(g glob.Glob) bool { return g.Covers(change.Path) }) {
+			paths = append(paths, workspace.Path{Name: change.Path, Status: change.Status})
 		}
-		kept, unchanged, err := a.earlierScore(scorer, old)
-		if err != nil {
+	}
+	return paths
+}
+
+func (p *savedProduct) score(ctx context.Context, a *attempt, scorer spec.Scorer) (artifacts.Score, error) {
+	isCommand := scorer.Name == spec.Command
+	if result, ok := p.decided[scorer.ID]; ok {
+		if isCommand {
+			p.skipped = append(p.skipped, scorer)
+		}
+		return result, nil
+	}
+	if isCommand {
+		if err := p.runSkipped(ctx, a); err != nil {
+			return artifacts.Score{}, err
+		}
+	}
+	return a.runScorer(ctx, scorer)
+}
+
+// runSkipped runs the skipped scorers for their effects alone, so that the next one finds in the
+// workspace what it would in a fresh run, such as a build.
+func (p *savedProduct) runSkipped(ctx context.Context, a *attempt) error {
+	for _, scorer := range p.skipped {
+		if _, err := a.launchScorer(ctx, scorer); err != nil {
 			return err
 		}
-		if unchanged {
-			a.known[scorer.ID] = kept
-			if err := a.writer.AddFrom(old.Trial, func(name string) bool { return isScorerFile(name, scorer.ID) }); err != nil {
-				return err
-			}
-		} else if missing := missingEvidence(scorer, old); len(missing) > 0 {
-			a.known[scorer.ID] = score.Broken(scorer, "the saved evidence is not whole ("+strings.Join(missing, "; ")+"); run the case again")
-		}
 	}
+	p.skipped = nil
 	return nil
-}
-
-func isScorerFile(name, id string) bool {
-	ending, found := strings.CutPrefix(name, path.Join(artifacts.ScorersDir, id))
-	return found && slices.Contains([]string{".json", ".stdout.txt", ".stderr.txt"}, ending)
-}
-
-// earlierScore finds the verdict that this very scorer gave. One that broke gave none.
-func (a *attempt) earlierScore(scorer spec.Scorer, old savedTrial) (artifacts.Score, bool, error) {
-	i := slices.IndexFunc(a.saved.snapshot.Scorers, func(s spec.Scorer) bool { return s.ID == scorer.ID })
-	j := slices.IndexFunc(old.Verdict.Scores, func(s artifacts.Score) bool { return s.ID == scorer.ID && s.ErrorCode == "" })
-	if i < 0 || j < 0 {
-		return artifacts.Score{}, false, nil
-	}
-	then, err := a.saved.snapshot.ScorerDigest(a.saved.snapshot.Scorers[i], old.c)
-	if err != nil {
-		return artifacts.Score{}, false, err
-	}
-	now, err := a.snapshot.ScorerDigest(scorer, a.c)
-	kept := old.Verdict.Scores[j]
-	kept.Required = scorer.Required
-	sameEnv := scorer.Name != spec.Command || maps.Equal(a.saved.run.Info.Runner.Env, a.run.Info.Runner.Env)
-	return kept, then == now && sameEnv, err
-}
-
-func missingEvidence(scorer spec.Scorer, old savedTrial) (missing []string) {
-	if score.ReadsOutput(scorer) && old.Execution.OutputTruncated {
-		missing = append(missing, "the output was capped")
-	}
-	if score.ReadsOutput(scorer) && old.Execution.OutputRedacted {
-		missing = append(missing, "the output was redacted")
-	}
-	switch scorer.Name {
-	case spec.Command, spec.FileExists:
-		missing = append(missing, old.gaps...)
-	case spec.WorkspaceDiff:
-		if pathsUnknown(old.diff) {
-			missing = append(missing, "some changed paths were left out or redacted")
-		}
-	}
-	return missing
-}
-
-func pathsUnknown(diff artifacts.Diff) bool {
-	renamed := func(c artifacts.Change) bool { return c.Redacted && strings.Contains(c.Path, "[REDACTED]") }
-	return diff.Unreadable > 0 || diff.Unlisted > 0 || slices.ContainsFunc(diff.ChangedPaths, renamed)
-}
-
-// ignoresLess reports whether the suite now looks at paths that the saved run ignored.
-func (a *attempt) ignoresLess() bool {
-	return slices.ContainsFunc(a.saved.snapshot.Ignore, func(then glob.Glob) bool {
-		return !slices.ContainsFunc(a.snapshot.Ignore, func(now glob.Glob) bool { return now.String() == then.String() })
-	})
-}
-
-// Checkout rebuilds, in the new directory dir, the workspace that the runner left in a trial. It
-// says what could not be restored.
-func Checkout(run *artifacts.Run, id artifacts.TrialID, dir string) (gaps []string, err error) {
-	saved, err := openSavedRun(run.Dir)
-	if err != nil {
-		return nil, err
-	}
-	defer saved.snapshot.Close()
-	t, err := saved.trial(id)
-	if err != nil {
-		return nil, err
-	}
-	// The run may be a stranger's, whose snapshot could link to any file of ours.
-	if err := saved.snapshot.Check(func(*spec.Case) error { return nil }); err != nil {
-		return nil, err
-	}
-	w, err := workspace.Create(dir, t.c.Workspace.Under(saved.snapshot.Dir))
-	if err != nil {
-		return nil, err
-	}
-	return w.Apply(t.Trial)
 }

@@ -2,84 +2,100 @@ package trial
 
 import (
 	"context"
+	"fmt"
 	"path"
+	"strconv"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/exec"
-	"evalctl/jobs/internal/score"
 	"evalctl/jobs/internal/spec"
 )
 
-func (a *attempt) runScorer(ctx context.Context, scorer spec.Scorer) (artifacts.Score, error) {
-	if err := a.prepareWorkspace(ctx); err != nil {
-		return artifacts.Score{}, err
-	}
-	res, err := a.launchScorer(ctx, scorer)
-	if err != nil {
-		return artifacts.Score{}, err
-	}
-	result := score.Command(scorer, res, a.env.redactor)
-	if result.ErrorCode != "" && a.slot.stopping() {
-		return result, ErrShutdown
-	}
-	name := path.Join(artifacts.ScorersDir, scorer.ID)
-	cutOut, _, err := a.storeLog(name+".stdout.txt", res.Stdout, scorer.MaxOutputBytes)
-	if err != nil {
-		return result, err
-	}
-	cutErr, _, err := a.storeLog(name+".stderr.txt", res.Stderr, scorer.MaxOutputBytes)
-	if err != nil {
-		return result, err
-	}
-	if cutOut || cutErr {
-		a.warn(diag.OutputTruncated.Warnf("scorer %s wrote more than its max_output_bytes (%d)", scorer.ID, scorer.MaxOutputBytes))
-	}
-	return result, a.writer.AddJSON(name+".json", result)
-}
-
-// prepareWorkspace makes the workspace what the next command scorer would find in a fresh run: with
-// the hidden files, and with what the scorers before it leave, such as a build.
-func (a *attempt) prepareWorkspace(ctx context.Context) (err error) {
-	if !a.hiddenLaid {
-		a.hiddenLaid, err = true, a.workspace.Overlay(a.c.Hidden.Under(a.snapshot.Dir))
-	}
-	for ; err == nil && len(a.skipped) > 0; a.skipped = a.skipped[1:] {
-		_, err = a.launchScorer(ctx, a.skipped[0])
-	}
-	return err
-}
-
+// launchScorer runs a command scorer in the workspace, where it finds the hidden files and what
+// the scorers before it have left, such as a build.
 func (a *attempt) launchScorer(ctx context.Context, scorer spec.Scorer) (exec.Result, error) {
-	stage, err := a.scorerStage()
+	if err := a.copyHiddenOnce(); err != nil {
+		return exec.Result{}, err
+	}
+	dir, err := a.newScorerDir()
 	if err != nil {
 		return exec.Result{}, err
 	}
-	cmd := a.command(stage, commandLine{argv: scorer.Argv, shell: scorer.Command}, true)
-	return a.launch(ctx, cmd, scorer.TimeoutSeconds, scorer.MaxOutputBytes)
+	line := commandLine{argv: scorer.Argv, shell: scorer.Command}
+	vars := a.variables(line, dir)
+	vars["EVALCTL_SCORER_DIR"] = dir.path(spec.ScorerDir)
+	vars["EVALCTL_OUTPUT_TRUNCATED"] = strconv.FormatBool(a.execution.OutputTruncated)
+	return a.launch(ctx, a.command(line, vars), scorer.TimeoutSeconds, scorer.MaxOutputBytes)
 }
 
-// scorerStage gives a scorer fresh copies of everything, under a name that neither the runner nor
-// the code that an earlier scorer executed could have prepared.
-func (a *attempt) scorerStage() (stage, error) {
-	if own := a.scratch; !own.reclaim() {
-		if err := own.remake(); err != nil {
-			return "", err
-		}
+func (a *attempt) copyHiddenOnce() error {
+	if a.hiddenCopied {
+		return nil
 	}
-	s := stage(atomicfile.TempName(string(a.scratch)))
-	var private atomicfile.Perm
-	if err := private.Mkdir(string(s)); err != nil {
+	if err := a.dir.workspace.Overlay(a.c.Hidden.Under(a.snapshot.Dir)); err != nil {
+		return fmt.Errorf("copying the hidden files: %w", err)
+	}
+	a.hiddenCopied = true
+	return nil
+}
+
+// newScorerDir gives a scorer fresh copies of everything, under a name that neither the runner nor
+// the code that an earlier scorer executed could have prepared.
+func (a *attempt) newScorerDir() (commandDir, error) {
+	if _, err := a.dir.root.repair(); err != nil {
 		return "", err
 	}
-	if err := a.set(s, a.c.JSON(), spec.RunnerDir, spec.ScorerDir); err != nil {
+	dir := commandDir(atomicfile.TempName(string(a.dir.root)))
+	var private atomicfile.Perm
+	if err := private.Mkdir(string(dir)); err != nil {
+		return "", fmt.Errorf("making a scorer's directory: %w", err)
+	}
+	if err := a.writeInputs(dir, a.c.JSON(), spec.RunnerDir, spec.ScorerDir); err != nil {
 		return "", err
 	}
 	if metrics := a.execution.Metrics; metrics != nil {
-		if err := private.WriteNew(s.metricsFile(), spec.Marshal(metrics)); err != nil {
-			return "", err
+		if err := private.WriteNew(dir.metricsFile(), spec.Marshal(metrics)); err != nil {
+			return "", fmt.Errorf("writing a scorer's metrics file: %w", err)
 		}
 	}
-	return s, private.WriteNew(s.outputFile(), a.evidence.Output.Text())
+	if err := private.WriteNew(dir.outputFile(), a.evidence.Output.Text()); err != nil {
+		return "", fmt.Errorf("writing a scorer's output file: %w", err)
+	}
+	return dir, nil
+}
+
+// scorerFiles names what a trial's directory holds of one command scorer.
+type scorerFiles struct {
+	stdout, stderr, verdict string
+}
+
+func filesOf(scorer spec.Scorer) scorerFiles {
+	base := path.Join(artifacts.ScorersDir, scorer.ID)
+	return scorerFiles{stdout: base + ".stdout.txt", stderr: base + ".stderr.txt", verdict: base + ".json"}
+}
+
+func (f scorerFiles) has(name string) bool {
+	return name == f.stdout || name == f.stderr || name == f.verdict
+}
+
+// storeScorerFiles stores a command scorer's logs and verdict.
+func (a *attempt) storeScorerFiles(scorer spec.Scorer, res exec.Result, verdict artifacts.Score) error {
+	files, limit := filesOf(scorer), scorer.MaxOutputBytes
+	stdout, err := a.storeLog(files.stdout, res.Stdout, limit)
+	if err != nil {
+		return err
+	}
+	stderr, err := a.storeLog(files.stderr, res.Stderr, limit)
+	if err != nil {
+		return err
+	}
+	if stdout.truncated || stderr.truncated {
+		a.warn(diag.OutputTruncated.Warnf("scorer %s wrote more than its max_output_bytes (%d)", scorer.ID, limit))
+	}
+	if err := a.writer.AddJSON(files.verdict, verdict); err != nil {
+		return fmt.Errorf("storing the verdict of scorer %s: %w", scorer.ID, err)
+	}
+	return nil
 }

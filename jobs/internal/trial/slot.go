@@ -2,9 +2,11 @@ package trial
 
 import (
 	"context"
-
-	"evalctl/exec"
+	"time"
 )
+
+// signalLag is how much later than a command this process may get the same shutdown signal.
+const signalLag = 500 * time.Millisecond
 
 // SlotConfig describes a [Slot].
 type SlotConfig struct {
@@ -24,16 +26,46 @@ type SlotConfig struct {
 type Slot struct {
 	Index int
 
-	config     SlotConfig
-	supervisor exec.Supervisor
+	workspaces workspaceProvider
+	launcher   Launcher
+	shutdown   <-chan struct{}
+	onFull     func(context.Context) bool
 }
 
 // NewSlot returns an idle slot, which the caller must close.
 func NewSlot(config SlotConfig) *Slot {
-	return &Slot{Index: config.Index, config: config}
+	return &Slot{
+		Index:      config.Index,
+		workspaces: workspaceProvider{workDir: config.WorkDir},
+		launcher:   &hostLauncher{},
+		shutdown:   config.Stopping,
+		onFull:     config.OnFull,
+	}
 }
 
 // Close releases what the slot kept between trials.
 func (s *Slot) Close() {
-	_ = s.supervisor.Close() // No command is running, so no result depends on it.
+	_ = s.launcher.Close() // No command is running, so no result depends on it.
+}
+
+// stopping reports whether the harness has begun to shut down.
+func (s *Slot) stopping() bool {
+	select {
+	case <-s.shutdown:
+		return true
+	default:
+		return false
+	}
+}
+
+// stoppingSoon reports whether a shutdown begins, or ctx ends, within [signalLag].
+func (s *Slot) stoppingSoon(ctx context.Context) bool {
+	select {
+	case <-s.shutdown:
+		return true
+	case <-ctx.Done():
+		return true
+	case <-time.After(signalLag):
+		return false
+	}
 }

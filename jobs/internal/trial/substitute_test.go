@@ -6,7 +6,12 @@ import (
 )
 
 func TestSubstitution(t *testing.T) {
-	vars := map[string]string{"EVALCTL_WORKSPACE": "/w", "EVALCTL_TASK_FILE": "/t", taskVar: "<$EVALCTL_WORKSPACE>", caseIDVar: "<id>"}
+	vars := map[string]string{
+		"EVALCTL_WORKSPACE": "/w",
+		"EVALCTL_TASK_FILE": "/t",
+		taskVar:             "<$EVALCTL_WORKSPACE>",
+		caseIDVar:           "<id>",
+	}
 	for _, c := range []struct{ before, arg, want string }{
 		{"agent", "$EVALCTL_WORKSPACE/a:${EVALCTL_WORKSPACE}b", "/w/a:/wb"},
 		{"agent", "$EVALCTL_WORKSPACES $HOME $ ${ $$EVALCTL_TASK_FILE", "$EVALCTL_WORKSPACES $HOME $ ${ $/t"},

@@ -1,0 +1,140 @@
+package trial
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/exec"
+	"evalctl/jobs/internal/score"
+)
+
+// recordExit records how the runner ended, and fails it unless that was an accepted exit.
+func (a *attempt) recordExit(res exec.Result) {
+	a.execution = artifacts.Execution{
+		TimedOut:        res.TimedOut,
+		SpawnFailed:     res.StartError != "",
+		DurationMS:      res.Duration.Milliseconds(),
+		CPUMS:           res.CPU.Milliseconds(),
+		PeakMemoryBytes: res.PeakMemory,
+	}
+	if res.Signal != 0 {
+		a.execution.Signal = new(unix.SignalName(res.Signal))
+	}
+	exited := res.StartError == "" && res.Signal == 0 && res.ExitCode >= 0
+	if exited {
+		a.execution.ExitCode = new(res.ExitCode)
+		a.evidence.ExitCode = res.ExitCode
+	}
+	ending := "the runner " + score.Ending(res, a.run.Info.Runner.TimeoutSeconds)
+	switch {
+	case res.TimedOut:
+		a.failRunner(diag.RunnerTimeout, ending)
+	case res.Survivors:
+		a.failRunner(diag.RunnerFailed,
+			"the runner left a process that cannot be ended, and that could still change the workspace")
+	case !exited || !a.exitAccepted(res.ExitCode):
+		a.failRunner(diag.RunnerFailed, ending+score.LastLine(a.env.redactor, res.Stderr))
+	}
+}
+
+// exitAccepted reports whether a runner that exits with code is scored. A case that expects an
+// exit code leaves all of them to its scorer.
+func (a *attempt) exitAccepted(code int) bool {
+	runner := a.run.Info.Runner
+	return a.c.Expect.ExitCode != nil || isBuiltin(runner) || slices.Contains(runner.OKExitCodes, code)
+}
+
+// readOutput takes the answer from the output file, or from stdout if the runner made none.
+func (a *attempt) readOutput(stdout exec.Output) {
+	limit := a.run.Info.Runner.MaxOutputBytes
+	text, err := readHead(a.dir.root.outputFile(), a.readLimit(limit))
+	if errors.Is(err, fs.ErrNotExist) {
+		text = stdout.Head
+	} else if err != nil && !a.failed() {
+		a.failRunner(diag.RunnerFailed, fmt.Sprintf("EVALCTL_OUTPUT_FILE cannot be used: %v", errors.Unwrap(err)))
+	}
+	a.evidence.Output = score.Output{Read: text, Cap: limit}
+}
+
+// readHead reads at most n bytes of a regular file that has no other name.
+func readHead(path string, n int) ([]byte, error) {
+	f, info, err := atomicfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if st, ok := info.Sys().(*syscall.Stat_t); ok && st.Nlink > 1 {
+		return nil, &os.PathError{Op: "open", Path: path, Err: errors.New("it is a hard link to another file")}
+	}
+	text := make([]byte, min(info.Size(), int64(n)))
+	if _, err := io.ReadFull(f, text); err != nil {
+		return nil, &os.PathError{Op: "read", Path: path, Err: err}
+	}
+	return text, nil
+}
+
+// readMetrics records the numbers that the runner reported, even if only some can be read.
+func (a *attempt) readMetrics() {
+	metrics, err := score.ReadMetrics(a.dir.root.metricsFile(), a.env.redactor)
+	if err != nil {
+		a.warn(diag.MetricsInvalid.Warnf("the metrics file must be one JSON object of numbers: %v", err))
+	}
+	a.execution.Metrics = metrics
+}
+
+// storeStreams stores the runner's answer, stdout and stderr.
+func (a *attempt) storeStreams(res exec.Result) error {
+	output := a.evidence.Output
+	text, redacted := a.env.redactor.Slice(output.Read, 0, len(output.Text()))
+	if err := a.writer.Add(artifacts.OutputFile, text); err != nil {
+		return fmt.Errorf("storing the runner's output: %w", err)
+	}
+	stdout, err := a.storeLog(artifacts.StdoutFile, res.Stdout, output.Cap)
+	if err != nil {
+		return err
+	}
+	stderr, err := a.storeLog(artifacts.StderrFile, res.Stderr, output.Cap)
+	if err != nil {
+		return err
+	}
+
+	e := &a.execution
+	e.OutputTruncated, e.OutputRedacted = output.Truncated(), redacted
+	e.StdoutTruncated, e.StdoutRedacted = stdout.truncated, stdout.redacted
+	e.StderrTruncated, e.StderrRedacted = stderr.truncated, stderr.redacted
+	if e.OutputTruncated || e.StdoutTruncated || e.StderrTruncated {
+		a.warn(diag.OutputTruncated.Warnf("the runner wrote more than max_output_bytes (%d)", output.Cap))
+	}
+	return nil
+}
+
+// storeChanges stores the workspace's diff, and the whole workspace if the run keeps those.
+func (a *attempt) storeChanges() error {
+	changes, err := a.dir.workspace.Changes(a.snapshot.Ignore)
+	if err != nil {
+		return fmt.Errorf("finding the workspace's changes: %w", err)
+	}
+	a.evidence.Changes = changes.Paths
+	warnings, err := changes.Save(a.writer, a.env.redactor)
+	if err != nil {
+		return fmt.Errorf("storing the workspace's changes: %w", err)
+	}
+	a.warn(warnings...)
+	if !a.run.Info.Parameters.KeepWorkspace {
+		return nil
+	}
+	if err := a.dir.workspace.Keep(a.writer, a.env.redactor); err != nil {
+		return fmt.Errorf("storing the workspace: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package trial
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"evalctl/artifacts/atomicfile"
+	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/workspace"
+)
+
+// commandDir is the directory that holds the files handed to one command. No name in it holds a
+// case's text.
+type commandDir string
+
+func (d commandDir) path(name string) string { return string(d) + "/" + name }
+func (d commandDir) taskFile() string        { return d.path("task.txt") }
+func (d commandDir) caseFile() string        { return d.path("case.json") }
+func (d commandDir) outputFile() string      { return d.path("output.txt") }
+func (d commandDir) metricsFile() string     { return d.path("metrics.json") }
+func (d commandDir) diffFile() string        { return d.path("input.diff") }
+
+// repair makes the directory usable again after a command, which may have done anything to it.
+// It reports whether the directory had to be replaced by an empty one.
+func (d commandDir) repair() (replaced bool, err error) {
+	if d.restoreMode() {
+		return false, nil
+	}
+	if err := atomicfile.RemoveAll(string(d)); err != nil {
+		return false, fmt.Errorf("removing what replaced the attempt's directory: %w", err)
+	}
+	var private atomicfile.Perm
+	if err := private.Mkdir(string(d)); err != nil {
+		return false, fmt.Errorf("making the attempt's directory again: %w", err)
+	}
+	return true, nil
+}
+
+// restoreMode gives the owner full access. It fails if d is not a real directory.
+func (d commandDir) restoreMode() (ok bool) {
+	info, err := os.Lstat(string(d))
+	if err != nil || !info.IsDir() {
+		return false
+	}
+	if info.Mode().Perm()&0o700 == 0o700 {
+		return true
+	}
+	return os.Chmod(string(d), 0o700) == nil
+}
+
+// writeInputs writes the case's files to dir, with copies of those suiteDirs that the suite has.
+func (a *attempt) writeInputs(dir commandDir, caseJSON []byte, suiteDirs ...string) error {
+	var private atomicfile.Perm
+	if err := private.WriteNew(dir.taskFile(), []byte(a.c.Task)); err != nil {
+		return fmt.Errorf("writing the task file: %w", err)
+	}
+	if err := private.WriteNew(dir.caseFile(), append(caseJSON, '\n')); err != nil {
+		return fmt.Errorf("writing the case file: %w", err)
+	}
+	if a.c.Diff != "" {
+		if err := spec.CopyFile(private, filepath.Join(a.snapshot.Dir, a.c.Diff), dir.diffFile()); err != nil {
+			return fmt.Errorf("copying the case's diff: %w", err)
+		}
+	}
+	for _, name := range suiteDirs {
+		if !slices.Contains(a.snapshot.Dirs, name) {
+			continue
+		}
+		layers := spec.Tree{{Dir: name}}.Under(a.snapshot.Dir)
+		if _, err := workspace.Create(dir.path(name), layers); err != nil {
+			return fmt.Errorf("copying the suite's %s/: %w", name, err)
+		}
+	}
+	return nil
+}

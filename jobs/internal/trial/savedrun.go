@@ -1,0 +1,96 @@
+package trial
+
+import (
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/workspace"
+)
+
+// savedRun is an earlier run, opened to rescore its trials or to check one out.
+type savedRun struct {
+	run      *artifacts.Run
+	snapshot *spec.Snapshot
+	position map[string]int // in the run's index, by case id
+}
+
+// savedTrial is one trial of a savedRun, with its case as it was then.
+type savedTrial struct {
+	*artifacts.Trial
+	c    *spec.Case
+	diff artifacts.Diff
+}
+
+func openSavedRun(dir string) (*savedRun, error) {
+	run, err := artifacts.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	cases, err := run.Cases()
+	if err != nil {
+		return nil, err
+	}
+	tree, err := artifacts.DigestTree(run.SnapshotDir())
+	if err != nil {
+		return nil, err
+	}
+	// By content alone, since the run may be a copy that has lost its modes.
+	if tree.Content != run.Info.Suite.ContentDigest {
+		return nil, diag.RunCorrupt.Errorf("%s was altered", run.SnapshotDir()).
+			Hintf("restore the run directory from a good copy")
+	}
+	snapshot, err := spec.OpenSnapshot(run)
+	if err != nil {
+		return nil, err
+	}
+	position := make(map[string]int, len(cases))
+	for i, c := range cases {
+		position[c.ID] = i
+	}
+	return &savedRun{run: run, snapshot: snapshot, position: position}, nil
+}
+
+func (s *savedRun) close() { s.snapshot.Close() }
+
+// trial opens a trial and verifies its files.
+func (s *savedRun) trial(id artifacts.TrialID) (savedTrial, error) {
+	t, err := s.run.Trial(id)
+	if err != nil {
+		return savedTrial{}, err
+	}
+	if err := t.Verify(); err != nil {
+		return savedTrial{}, err
+	}
+	diff, err := t.Diff()
+	if err != nil {
+		return savedTrial{}, err
+	}
+	c, err := s.snapshot.Case(s.position[id.Case])
+	if err != nil {
+		return savedTrial{}, err
+	}
+	return savedTrial{Trial: t, c: c, diff: diff}, nil
+}
+
+// Checkout rebuilds, in the new directory dir, the workspace that the runner left in a trial. It
+// says what could not be restored.
+func Checkout(run *artifacts.Run, id artifacts.TrialID, dir string) (gaps []string, err error) {
+	saved, err := openSavedRun(run.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer saved.close()
+	t, err := saved.trial(id)
+	if err != nil {
+		return nil, err
+	}
+	// The run may be a stranger's, whose snapshot could link to any file of ours.
+	if err := saved.snapshot.Check(func(*spec.Case) error { return nil }); err != nil {
+		return nil, err
+	}
+	w, err := workspace.Create(dir, t.c.Workspace.Under(saved.snapshot.Dir))
+	if err != nil {
+		return nil, err
+	}
+	return w.Apply(t.Trial)
+}

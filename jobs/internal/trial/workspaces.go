@@ -1,0 +1,84 @@
+package trial
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"evalctl/artifacts/atomicfile"
+	"evalctl/jobs/internal/workspace"
+)
+
+// ScratchPrefix starts the name of each attempt's directory in the work directory.
+const ScratchPrefix = "evalctl-trial-"
+
+const workspaceName = "workspace"
+
+// workspaceProvider gives each attempt of a slot its directory, and takes it back. Every attempt
+// gets a new one.
+type workspaceProvider struct {
+	workDir string
+}
+
+// attemptDir is where one attempt works.
+type attemptDir struct {
+	// root holds the runner's files, the workspace, and a directory for each command scorer.
+	root      commandDir
+	workspace *workspace.Workspace
+	// lock keeps sweeps of the work directory from removing root while this process lives.
+	lock *atomicfile.Lock
+}
+
+// acquire returns a directory whose workspace holds the layers and nothing else.
+func (p *workspaceProvider) acquire(layers []workspace.Layer) (*attemptDir, error) {
+	root, lock, err := p.makeRoot()
+	if err != nil {
+		return nil, fmt.Errorf("making scratch space: %w", err)
+	}
+	dir := &attemptDir{root: commandDir(root), lock: lock}
+	dir.workspace, err = workspace.Create(dir.root.path(workspaceName), layers)
+	if err != nil {
+		p.release(dir)
+		return nil, fmt.Errorf("making the workspace: %w", err)
+	}
+	return dir, nil
+}
+
+func (p *workspaceProvider) makeRoot() (string, *atomicfile.Lock, error) {
+	var private atomicfile.Perm
+	root, lock, err := private.LockedDir(p.workDir, ScratchPrefix)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return root, lock, err
+	}
+	// A cleaner of temporary files has removed the work directory.
+	if err := os.MkdirAll(p.workDir, 0o700); err != nil {
+		return "", nil, err
+	}
+	return private.LockedDir(p.workDir, ScratchPrefix)
+}
+
+// release deletes the directory. What cannot be deleted is left to the next sweep.
+func (p *workspaceProvider) release(dir *attemptDir) {
+	// A directory's block is freed when its last descriptor is closed, and some disks make that
+	// wait for a discard. Closing both directories in the background lets the slot go on meanwhile.
+	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	fd, openErr := unix.Open(dir.root.path(workspaceName), flags, 0)
+	_ = atomicfile.RemoveAll(string(dir.root))
+	go func() {
+		if openErr == nil {
+			_ = unix.Close(fd)
+		}
+		dir.lock.Unlock()
+	}()
+}
+
+// diskFull reports whether the disk that holds the workspaces is full.
+func (p *workspaceProvider) diskFull() bool {
+	// File systems refuse writes while a few blocks are still counted as free.
+	const minFreeBytes = 256 << 10
+	free, err := atomicfile.FreeSpace(p.workDir)
+	return err == nil && free < minFreeBytes
+}
