@@ -1,0 +1,137 @@
+package trial
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"evalctl/exec"
+)
+
+func TestHostLauncher(t *testing.T) {
+	t.Parallel()
+	testLauncher(t, func(*testing.T, string) Launcher { return &hostLauncher{} })
+}
+
+// testLauncher checks what a trial relies on in any [Launcher]. Open returns one whose commands can
+// read and write dir. The checks see a command only through its result and that directory, so they
+// hold where it has processes and a file system of its own.
+func testLauncher(t *testing.T, open func(t *testing.T, dir string) Launcher) {
+	for name, test := range map[string]func(*testing.T, launcherFixture){
+		"passes arguments, directory, environment and stdin": checkInputs,
+		"reports the exit code and both streams":             checkResult,
+		"keeps the start and the end of long output":         checkOutputCap,
+		"reports a missing program in the result":            checkMissingProgram,
+		"ends a command at its timeout":                      checkTimeout,
+		"ends what a command leaves running":                 checkBackgroundProcess,
+		"ends a canceled command and stays usable":           checkCancel,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, err := filepath.EvalSymlinks(t.TempDir())
+			check(t, err)
+			launcher := open(t, dir)
+			t.Cleanup(func() { check(t, launcher.Close()) })
+			test(t, launcherFixture{launcher, dir})
+		})
+	}
+}
+
+type launcherFixture struct {
+	launcher Launcher
+	dir      string
+}
+
+func (f launcherFixture) shell(script string, args ...string) exec.Command {
+	return exec.Command{
+		Argv:    append([]string{"sh", "-c", script, "sh"}, args...),
+		Dir:     f.dir,
+		Env:     []string{"PATH=" + os.Getenv("PATH")},
+		Timeout: time.Minute,
+		Head:    4096,
+	}
+}
+
+func (f launcherFixture) run(t *testing.T, cmd exec.Command) exec.Result {
+	t.Helper()
+	res, err := f.launcher.Run(t.Context(), cmd)
+	check(t, err)
+	return res
+}
+
+// openFIFO makes a FIFO in the directory, and returns a check that no process has it open for
+// writing any more. That shows a process to be gone without its pid.
+func (f launcherFixture) openFIFO(t *testing.T, name string) (wantNoWriter func()) {
+	t.Helper()
+	path := filepath.Join(f.dir, name)
+	check(t, syscall.Mkfifo(path, 0o666))
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	check(t, err)
+	t.Cleanup(func() { check(t, syscall.Close(fd)) })
+	return func() {
+		t.Helper()
+		// With a writer the read fails with EAGAIN, and without one it finds the end of the file.
+		if _, err := syscall.Read(fd, make([]byte, 1)); err != nil {
+			t.Errorf("a process of the command is still alive: reading its FIFO: %v", err)
+		}
+	}
+}
+
+func checkInputs(t *testing.T, f launcherFixture) {
+	cmd := f.shell(`printf '%s|' "$1" "$(pwd)" "$GIVEN" "$(cat)"; echo written > file`, "two words")
+	cmd.Env = append(cmd.Env, "GIVEN=a\nb")
+	cmd.Stdin = filepath.Join(f.dir, "stdin")
+	check(t, os.WriteFile(cmd.Stdin, []byte("input"), 0o644))
+
+	res := f.run(t, cmd)
+	wantEqual(t, string(res.Stdout.Head), "two words|"+f.dir+"|a\nb|input|")
+	wantEqual(t, readFile(t, filepath.Join(f.dir, "file")), "written\n")
+}
+
+func checkResult(t *testing.T, f launcherFixture) {
+	res := f.run(t, f.shell(`echo out; echo err >&2; exit 3`))
+	wantEqual(t, res.ExitCode, 3)
+	wantEqual(t, string(res.Stdout.Head), "out\n")
+	wantEqual(t, string(res.Stderr.Head), "err\n")
+}
+
+func checkOutputCap(t *testing.T, f launcherFixture) {
+	cmd := f.shell(`printf 0123456789`)
+	cmd.Head, cmd.Tail = 3, 2
+	wantEqual(t, f.run(t, cmd).Stdout, exec.Output{Head: []byte("012"), Tail: []byte("89"), Size: 10})
+}
+
+func checkMissingProgram(t *testing.T, f launcherFixture) {
+	cmd := f.shell("")
+	cmd.Argv = []string{"no-such-program"}
+	wantContains(t, f.run(t, cmd).StartError, "no-such-program")
+}
+
+func checkTimeout(t *testing.T, f launcherFixture) {
+	cmd := f.shell(`exec sleep 30`)
+	cmd.Timeout = 50 * time.Millisecond
+	res := f.run(t, cmd)
+	wantEqual(t, res.TimedOut, true)
+	wantEqual(t, res.ExitCode, -1)
+}
+
+func checkBackgroundProcess(t *testing.T, f launcherFixture) {
+	wantNoWriter := f.openFIFO(t, "fifo")
+	res := f.run(t, f.shell(`exec 3> fifo; sleep 30 &`))
+	wantEqual(t, res.ExitCode, 0)
+	wantEqual(t, res.Survivors, false)
+	wantNoWriter()
+}
+
+func checkCancel(t *testing.T, f launcherFixture) {
+	wantNoWriter := f.openFIFO(t, "fifo")
+	ctx := cancelWhenExists(t, filepath.Join(f.dir, "started"))
+	_, err := f.launcher.Run(ctx, f.shell(`exec 3> fifo; touch started; exec sleep 30`))
+	wantErrorIs(t, err, context.Canceled)
+	wantNoWriter()
+
+	wantEqual(t, f.run(t, f.shell(`true`)).ExitCode, 0)
+}
