@@ -69,7 +69,7 @@ func causeOnly(scores []Score) []Score {
 	return []Score{s}
 }
 
-// cut shortens text to about limit bytes. It keeps both ends, since a log's news is at its end.
+// cut shortens text to about limit bytes. It keeps both ends, since a log's error is usually at its end.
 func cut(text string, limit int) string {
 	if len(text) <= limit {
 		return text

@@ -1,10 +1,10 @@
 package artifacts
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,23 +26,24 @@ type manifest struct {
 // Complete writes the report and then the manifest, after which the run never changes. The
 // caller holds the lock, and every trial is published.
 func (r *Run) Complete() (*Report, error) {
-	var meanwhile errgroup.Group
-	meanwhile.Go(r.Sync)
+	var background errgroup.Group
+	background.Go(r.Sync)
 	// Each trial took its hidden files and scorers from the snapshot anew.
-	meanwhile.Go(r.checkSnapshot)
+	background.Go(r.checkSnapshot)
 	// The lock's holder has written or recovered every trial, so their records are enough.
-	report, trialsDigest, err := r.tally(tallyOptions{})
-	if err := errors.Join(err, meanwhile.Wait()); err != nil {
+	report, trialsDigest, err := r.summarize(scanOptions{})
+	backgroundErr := background.Wait()
+	if err := errors.Join(err, backgroundErr); err != nil {
 		return nil, err
 	}
-	var markdown strings.Builder
+	var markdown bytes.Buffer
 	if err := report.WriteMarkdown(&markdown); err != nil {
 		return nil, err
 	}
-	if err := r.perm.Replace(filepath.Join(r.Dir, reportFile), []byte(markdown.String())); err != nil {
+	if err := r.perm.Replace(filepath.Join(r.Dir, reportFile), markdown.Bytes()); err != nil {
 		return nil, err
 	}
-	data, err := encode(r.manifest(report, trialsDigest, []byte(markdown.String())))
+	data, err := encode(r.manifest(report, trialsDigest, markdown.Bytes()))
 	if err != nil {
 		return nil, err
 	}
@@ -63,36 +64,56 @@ func (r *Run) manifest(report *Report, trialsDigest string, markdown []byte) man
 
 // checkManifest compares the stored manifest with the one that the run's files give now.
 func (r *Run) checkManifest(report *Report, trialsDigest string) error {
-	path := filepath.Join(r.Dir, manifestFile)
-	var stored manifest
-	data, err := atomicfile.ReadFile(path, maxRecord)
-	if err == nil {
-		err = json.Unmarshal(data, &stored)
-	}
+	stored, err := r.readManifest()
 	if err != nil {
-		return damaged(path, err)
+		return err
 	}
-	markdown, err := atomicfile.ReadFile(filepath.Join(r.Dir, reportFile), maxRecord)
+	reportPath := filepath.Join(r.Dir, reportFile)
+	markdown, err := atomicfile.ReadFile(reportPath, maxRecord)
 	if err != nil {
-		return damaged(filepath.Join(r.Dir, reportFile), err)
+		return damaged(reportPath, err)
 	}
-	switch now := r.manifest(report, trialsDigest, markdown); {
-	case now.RunDigest != stored.RunDigest:
-		path = filepath.Join(r.Dir, infoFile)
-	case now.TrialsDigest != stored.TrialsDigest:
-		path = filepath.Join(r.Dir, casesDir)
-	case now.ReportDigest != stored.ReportDigest:
-		path = filepath.Join(r.Dir, reportFile)
-	case now == stored:
+	now := r.manifest(report, trialsDigest, markdown)
+	if now == stored {
 		return nil
 	}
-	return damaged(path, errAltered)
+	return damaged(filepath.Join(r.Dir, alteredFile(stored, now)), errAltered)
+}
+
+func (r *Run) readManifest() (manifest, error) {
+	path := filepath.Join(r.Dir, manifestFile)
+	data, err := atomicfile.ReadFile(path, maxRecord)
+	if err != nil {
+		return manifest{}, damaged(path, err)
+	}
+	var m manifest
+	if err := json.Unmarshal(data, &m); err != nil {
+		return manifest{}, damaged(path, err)
+	}
+	return m, nil
+}
+
+// alteredFile names the part of the run that explains why two manifests differ.
+func alteredFile(stored, now manifest) string {
+	switch {
+	case now.RunDigest != stored.RunDigest:
+		return infoFile
+	case now.TrialsDigest != stored.TrialsDigest:
+		return casesDir
+	case now.ReportDigest != stored.ReportDigest:
+		return reportFile
+	default:
+		return manifestFile
+	}
 }
 
 func (r *Run) checkSnapshot() error {
 	tree, err := DigestTree(r.SnapshotDir())
-	if err == nil && tree.Content != r.Info.Suite.ContentDigest {
-		err = errAltered
+	if err != nil {
+		return damaged(r.SnapshotDir(), err)
 	}
-	return damaged(r.SnapshotDir(), err)
+	if tree.Content != r.Info.Suite.ContentDigest {
+		return damaged(r.SnapshotDir(), errAltered)
+	}
+	return nil
 }

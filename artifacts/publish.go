@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -12,22 +13,24 @@ import (
 	"evalctl/artifacts/diag"
 )
 
-// lockPatience outlasts those who hold a run's lock only in passing: a status query, or a
-// producer that is about to finish enqueueing.
-const lockPatience = 500 * time.Millisecond
+// lockTimeout is long enough to wait for those who hold a run's lock only briefly: a status query,
+// or a producer that is about to finish enqueueing.
+const lockTimeout = 500 * time.Millisecond
 
 // Lock makes the caller the only one who may write to the run. It fails with [diag.RunBusy] if a
 // live process has it.
 func (r *Run) Lock() (*atomicfile.Lock, error) {
-	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+	start := time.Now()
+	for {
 		lock, err := atomicfile.TryLock(r.Dir + "/.")
 		if !errors.Is(err, atomicfile.ErrLocked) {
 			return lock, err
 		}
-		if time.Since(start) > lockPatience {
+		if time.Since(start) > lockTimeout {
 			return nil, diag.RunBusy.Errorf("another process is executing run %s", r.Info.RunID).
 				Hintf("follow it with: evalctl wait %s", r.Info.RunID)
 		}
+		time.Sleep(time.Millisecond)
 	}
 }
 
@@ -46,11 +49,11 @@ func (r *Run) Recover(visit func(t *Trial, retried bool)) error {
 			return err
 		}
 		for _, name := range names {
-			t, err := r.recoverTrial(filepath.Join(dir, name))
+			t, found, err := r.recoverTrial(filepath.Join(dir, name))
 			if err != nil {
 				return err
 			}
-			if t != nil {
+			if found {
 				visit(t, sub == attemptsDir)
 			}
 		}
@@ -58,25 +61,35 @@ func (r *Run) Recover(visit func(t *Trial, retried bool)) error {
 	return nil
 }
 
-func (r *Run) recoverTrial(dir string) (*Trial, error) {
-	if filepath.Base(dir)[0] == '.' {
-		return nil, os.RemoveAll(dir)
+// recoverTrial returns the trial in dir if it is one of the run's. It removes one that is
+// unpublished or damaged.
+func (r *Run) recoverTrial(dir string) (t *Trial, found bool, err error) {
+	if strings.HasPrefix(filepath.Base(dir), ".") {
+		return nil, false, os.RemoveAll(dir)
 	}
-	t, err := OpenTrial(dir)
-	if err == nil {
-		err = t.Verify()
-	}
+	t, err = openVerified(dir)
 	if diag.Is(err, diag.RunCorrupt) {
-		return nil, os.RemoveAll(dir)
+		return nil, false, os.RemoveAll(dir)
 	}
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if dir != r.trialDir(t.ID()) && dir != r.attemptDir(t.ID(), t.Verdict.Attempt) {
-		return nil, nil // someone's copy of a trial
+		return nil, false, nil // someone's copy of a trial
 	}
 	// Its last owner may have died before syncing it.
 	r.markUnsynced(dir)
+	return t, true, nil
+}
+
+func openVerified(dir string) (*Trial, error) {
+	t, err := OpenTrial(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.Verify(); err != nil {
+		return nil, err
+	}
 	return t, nil
 }
 
@@ -89,18 +102,25 @@ func (r *Run) PublishAttempt(t *Trial) error {
 }
 
 func (r *Run) publish(t *Trial, dir string) error {
-	err := atomicfile.Rename(t.Dir, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = r.perm.MkdirAll(filepath.Dir(dir)); err == nil {
-			err = atomicfile.Rename(t.Dir, dir)
-		}
-	}
-	if err != nil {
+	if err := r.moveTrial(t.Dir, dir); err != nil {
 		return err
 	}
 	t.Dir = dir
 	r.markUnsynced(dir)
 	return nil
+}
+
+// moveTrial renames a trial's directory. It makes the new parent only if that turns out to be
+// missing, which saves every other trial a system call.
+func (r *Run) moveTrial(from, to string) error {
+	err := atomicfile.Rename(from, to)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := r.perm.MkdirAll(filepath.Dir(to)); err != nil {
+		return err
+	}
+	return atomicfile.Rename(from, to)
 }
 
 func (r *Run) markUnsynced(dirs ...string) {
@@ -109,28 +129,48 @@ func (r *Run) markUnsynced(dirs ...string) {
 	r.unsynced = append(r.unsynced, dirs...)
 }
 
-// Sync makes every trial published so far survive a power cut. One sync for many trials, off
-// their path, costs a fraction of one for each. Calls must not overlap.
+// Sync makes every trial published so far survive a power cut. One sync for many trials, in the
+// background, costs a fraction of one for each. Calls must not overlap.
 func (r *Run) Sync() error {
-	r.mu.Lock()
-	dirs := r.unsynced
-	r.unsynced = nil
-	r.mu.Unlock()
-	if len(dirs) == 0 || r.syncFailed != nil {
+	dirs := r.takeUnsynced()
+	if r.syncFailed != nil {
 		return r.syncFailed
 	}
-	err := atomicfile.Sync(dirs...)
+	if len(dirs) == 0 {
+		return nil
+	}
+	if err := r.syncTrials(dirs); err != nil {
+		r.markUnsynced(dirs...)
+		if errors.Is(err, syscall.EIO) {
+			// The kernel reports a lost write once, and the next sync would succeed without it.
+			r.syncFailed = err
+		}
+		return err
+	}
+	return nil
+}
+
+func (r *Run) takeUnsynced() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	dirs := r.unsynced
+	r.unsynced = nil
+	return dirs
+}
+
+// syncTrials syncs the trials' files, and then the directories that hold their names.
+func (r *Run) syncTrials(dirs []string) error {
+	if err := atomicfile.Sync(dirs...); err != nil {
+		return err
+	}
 	for _, sub := range []string{casesDir, attemptsDir, "."} {
-		if dir := filepath.Join(r.Dir, sub); err == nil && exists(dir) {
-			err = atomicfile.SyncDir(dir)
+		parent := filepath.Join(r.Dir, sub)
+		if !exists(parent) {
+			continue
+		}
+		if err := atomicfile.SyncDir(parent); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		r.markUnsynced(dirs...)
-	}
-	if errors.Is(err, syscall.EIO) {
-		// The kernel reports a lost write once, and the next sync would succeed without it.
-		r.syncFailed = err
-	}
-	return err
+	return nil
 }

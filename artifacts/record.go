@@ -27,7 +27,7 @@ const (
 	Error Status = "error"
 )
 
-// Counts tallies trials by status.
+// Counts is the number of trials with each status.
 type Counts struct {
 	Pass  int `json:"pass"`
 	Fail  int `json:"fail"`

@@ -116,14 +116,14 @@ func (r *Run) Report() (*Report, error) {
 		return nil, diag.RunInFlight.Errorf("run %s is not complete", r.Info.RunID).
 			Hintf("wait for it, or see its finished trials with: evalctl report %s --partial", r.Info.RunID)
 	}
-	report, trialsDigest, err := r.tally(tallyOptions{verify: true})
-	if err == nil {
-		err = r.checkManifest(report, trialsDigest)
-	}
-	if err == nil {
-		err = r.checkSnapshot()
-	}
+	report, trialsDigest, err := r.summarize(scanOptions{verify: true})
 	if err != nil {
+		return nil, err
+	}
+	if err := r.checkManifest(report, trialsDigest); err != nil {
+		return nil, err
+	}
+	if err := r.checkSnapshot(); err != nil {
 		return nil, err
 	}
 	return report, nil
@@ -134,6 +134,6 @@ func (r *Run) PartialReport() (*Report, error) {
 	if r.Completed() {
 		return r.Report()
 	}
-	report, _, err := r.tally(tallyOptions{verify: true, partial: true})
+	report, _, err := r.summarize(scanOptions{verify: true, partial: true})
 	return report, err
 }

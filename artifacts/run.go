@@ -15,7 +15,7 @@
 // A run is built as a [Draft] under a hidden name and appears, synced, by one rename. Whoever
 // executes it holds [Run.Lock]. Each trial is built by a [TrialWriter] under a hidden name, with a
 // checksum for every file, and appears by one rename that refuses to replace anything. Trials are
-// synced in groups, so a power cut may leave one torn; its checksums then give it away, and
+// synced in groups, so a power cut may leave one torn; its checksums then show that, and
 // [Run.Recover] removes it to be done again. [Run.Complete] syncs everything before it writes
 // the manifest, which seals the checksums. They catch damage and casual edits; they are no
 // signature.
@@ -135,11 +135,11 @@ func (r *Run) Completed() bool { return exists(filepath.Join(r.Dir, manifestFile
 func (r *Run) Cases() ([]Case, error) {
 	path := filepath.Join(r.Dir, indexFile)
 	data, err := atomicfile.ReadFile(path, 4*maxRecord)
-	if err == nil && (digest(data) != r.Info.IndexDigest || bytes.Count(data, []byte("\n")) != r.Info.CaseCount) {
-		err = errAltered
-	}
 	if err != nil {
 		return nil, damaged(path, err)
+	}
+	if digest(data) != r.Info.IndexDigest || bytes.Count(data, []byte("\n")) != r.Info.CaseCount {
+		return nil, damaged(path, errAltered)
 	}
 	cases := make([]Case, r.Info.CaseCount)
 	dec := json.NewDecoder(bytes.NewReader(data))
@@ -174,10 +174,13 @@ func (r *Run) Attempt(id TrialID, n int) (*Trial, error) { return openAs(id, r.a
 
 func openAs(id TrialID, dir string) (*Trial, error) {
 	t, err := OpenTrial(dir)
-	if err == nil && t.ID() != id {
+	if err != nil {
+		return t, err
+	}
+	if t.ID() != id {
 		return nil, damaged(dir, errors.New("it holds another trial"))
 	}
-	return t, err
+	return t, nil
 }
 
 func (r *Run) trialDir(id TrialID) string { return filepath.Join(r.Dir, casesDir, id.String()) }

@@ -27,15 +27,20 @@ type scanned struct {
 	err      error
 }
 
+type scanOptions struct {
+	verify  bool // check every file of a trial, not only its records
+	partial bool // leave out missing and torn trials
+}
+
 // scanner reads a run's trials.
 type scanner struct {
-	tallyOptions
+	scanOptions
 	run     *Run
 	cases   []Case
 	retried map[string][]int // the stored attempts, by the name of their trial
 }
 
-func (r *Run) newScanner(o tallyOptions) (*scanner, error) {
+func (r *Run) newScanner(o scanOptions) (*scanner, error) {
 	cases, err := r.Cases()
 	if err != nil {
 		return nil, err
@@ -49,7 +54,7 @@ func (r *Run) newScanner(o tallyOptions) (*scanner, error) {
 			retried[trial] = append(retried[trial], n)
 		}
 	}
-	return &scanner{tallyOptions: o, run: r, cases: cases, retried: retried}, err
+	return &scanner{scanOptions: o, run: r, cases: cases, retried: retried}, err
 }
 
 // all yields every planned trial, by case and then by repeat. The readers take turns, so taking

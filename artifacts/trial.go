@@ -34,17 +34,19 @@ func (t *Trial) ID() TrialID { return TrialID{t.Verdict.CaseID, t.Verdict.Repeat
 // The error is [fs.ErrNotExist] if there is no such directory, and [diag.RunCorrupt] if it is torn
 // or altered.
 func OpenTrial(dir string) (*Trial, error) {
-	t := &Trial{Dir: dir}
-	sums, err := atomicfile.ReadFile(filepath.Join(dir, sumsFile), maxRecord)
-	if err == nil {
-		t.seal = checksum(sums)
-		t.sums, err = parseSums(sums)
-	} else if _, dirErr := os.Lstat(dir); dirErr != nil {
-		return nil, dirErr
-	}
+	path := filepath.Join(dir, sumsFile)
+	data, err := atomicfile.ReadFile(path, maxRecord)
 	if err != nil {
-		return nil, damaged(filepath.Join(dir, sumsFile), err)
+		if _, dirErr := os.Lstat(dir); dirErr != nil {
+			return nil, dirErr
+		}
+		return nil, damaged(path, err)
 	}
+	sums, err := parseSums(data)
+	if err != nil {
+		return nil, damaged(path, err)
+	}
+	t := &Trial{Dir: dir, sums: sums, seal: checksum(data)}
 	// The verdict is listed last, so finding it also shows that the list is whole.
 	if err := t.decode(ScoreFile, &t.Verdict); err != nil {
 		return nil, err
@@ -60,11 +62,11 @@ func (t *Trial) Verify() error {
 		}
 		path := filepath.Join(t.Dir, name)
 		got, _, err := checksumFile(path)
-		if err == nil && got != want {
-			err = errAltered
-		}
 		if err != nil {
 			return damaged(path, err)
+		}
+		if got != want {
+			return damaged(path, errAltered)
 		}
 	}
 	return nil
@@ -74,11 +76,11 @@ func (t *Trial) Verify() error {
 func (t *Trial) ReadFile(name string) ([]byte, error) {
 	path := filepath.Join(t.Dir, name)
 	data, err := atomicfile.ReadFile(path, maxRecord)
-	if err == nil && checksum(data) != t.sums[name] {
-		err = errAltered
-	}
 	if err != nil {
 		return nil, damaged(path, err)
+	}
+	if checksum(data) != t.sums[name] {
+		return nil, damaged(path, errAltered)
 	}
 	return data, nil
 }
@@ -86,7 +88,8 @@ func (t *Trial) ReadFile(name string) ([]byte, error) {
 // Diff reads the list of what the runner changed.
 func (t *Trial) Diff() (Diff, error) {
 	var d Diff
-	return d, t.decode(DiffFile, &d)
+	err := t.decode(DiffFile, &d)
+	return d, err
 }
 
 func (t *Trial) decode(name string, v any) error {
@@ -99,15 +102,15 @@ func (t *Trial) decode(name string, v any) error {
 
 var errAltered = errors.New("it does not match its checksum")
 
-// damaged blames a stored file, unless the trouble is only that we cannot read it just now:
-// a trial taken for torn is executed again.
+// damaged reports a stored file as corrupt, unless err only means that it cannot be read just now.
+// The difference matters, since a corrupt trial is executed again.
 func damaged(path string, err error) error {
 	if err == nil {
 		return nil
 	}
 	if pe, ok := errors.AsType[*fs.PathError](err); ok {
-		lasting := []error{fs.ErrNotExist, syscall.ENOTDIR, atomicfile.ErrNotRegular, atomicfile.ErrTooLarge}
-		if !slices.ContainsFunc(lasting, func(kind error) bool { return errors.Is(err, kind) }) {
+		permanent := []error{fs.ErrNotExist, syscall.ENOTDIR, atomicfile.ErrNotRegular, atomicfile.ErrTooLarge}
+		if !slices.ContainsFunc(permanent, func(kind error) bool { return errors.Is(err, kind) }) {
 			return fmt.Errorf("reading the run: %w", err)
 		}
 		err = pe.Err

@@ -36,10 +36,11 @@ func (r *Run) NewTrial() *TrialWriter {
 // Add stores a file under a slash-separated name.
 func (w *TrialWriter) Add(name string, data []byte) error {
 	err := w.place(name, func(path string) error { return w.perm.WriteNew(path, data) })
-	if err == nil {
-		w.sums = appendSum(w.sums, checksum(data), name)
+	if err != nil {
+		return err
 	}
-	return err
+	w.sums = appendSum(w.sums, checksum(data), name)
+	return nil
 }
 
 // AddJSON stores v as an indented JSON file.
@@ -62,10 +63,11 @@ func (w *TrialWriter) AddFunc(name string, executable bool, write func(io.Writer
 		h.Reset()
 		return errors.Join(write(io.MultiWriter(f, h)), f.Close())
 	})
-	if err == nil {
-		w.sums = appendSum(w.sums, hex.EncodeToString(h.Sum(nil)), name)
+	if err != nil {
+		return err
 	}
-	return err
+	w.sums = appendSum(w.sums, hex.EncodeToString(h.Sum(nil)), name)
+	return nil
 }
 
 // AddDir stores a directory, which matters only if it stays empty.
@@ -117,16 +119,20 @@ func (w *TrialWriter) Finish(e Execution, v Verdict) (*Trial, error) {
 // Discard removes what was written.
 func (w *TrialWriter) Discard() { _ = os.RemoveAll(w.dir) }
 
+// place calls create with the path for name, and again after waiting out a full disk.
 func (w *TrialWriter) place(name string, create func(path string) error) error {
 	if !filepath.IsLocal(name) {
 		return &os.PathError{Op: "store", Path: name, Err: os.ErrInvalid}
 	}
 	target := filepath.Join(w.dir, name)
-	for {
-		err := w.mkdir(path.Dir(name))
-		if err == nil {
-			err = create(target)
+	try := func() error {
+		if err := w.mkdir(path.Dir(name)); err != nil {
+			return err
 		}
+		return create(target)
+	}
+	for {
+		err := try()
 		if !atomicfile.IsFull(err) {
 			return err
 		}
@@ -141,9 +147,11 @@ func (w *TrialWriter) mkdir(name string) error {
 	if w.made[name] {
 		return nil
 	}
-	err := w.perm.MkdirAll(filepath.Join(w.dir, name))
-	w.made[name] = err == nil
-	return err
+	if err := w.perm.MkdirAll(filepath.Join(w.dir, name)); err != nil {
+		return err
+	}
+	w.made[name] = true
+	return nil
 }
 
 func encode(v any) ([]byte, error) {

@@ -35,19 +35,27 @@ func tryLock(path string, how int) (*Lock, error) {
 	}
 	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, 0) // as in Open
 	l := &Lock{os.NewFile(uintptr(fd), path)}
-	err = unix.Flock(fd, how|unix.LOCK_NB)
-	if errors.Is(err, unix.EWOULDBLOCK) {
-		err = ErrLocked
-	}
-	if err == nil && !sameFile(fd, path) {
-		// The last owner moved it between our open and our lock.
-		err = fs.ErrNotExist
-	}
-	if err != nil {
+	if err := flock(fd, how, path); err != nil {
 		l.Unlock()
 		return nil, pathError("lock", path, err)
 	}
 	return l, nil
+}
+
+// flock locks fd without waiting, and checks that it is still the file at path.
+func flock(fd, how int, path string) error {
+	err := unix.Flock(fd, how|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return ErrLocked
+	}
+	if err != nil {
+		return err
+	}
+	if !sameFile(fd, path) {
+		// The last owner moved it between our open and our lock.
+		return fs.ErrNotExist
+	}
+	return nil
 }
 
 func sameFile(fd int, path string) bool {

@@ -1,6 +1,8 @@
 // Package atomicfile is the file handling that the spool and run directories share: creating
 // under an inherited permission, publishing by rename, syncing in groups, locks that prove an
 // owner alive, and reading files that someone else may have planted.
+//
+// It is a support package, public only because the spool, artifacts and jobs all import it.
 package atomicfile
 
 import (
@@ -60,9 +62,10 @@ func (p Perm) Mkdir(path string) error {
 func (p Perm) MkdirAll(path string) error {
 	err := p.Mkdir(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = p.MkdirAll(filepath.Dir(path)); err == nil {
-			err = p.Mkdir(path)
+		if err := p.MkdirAll(filepath.Dir(path)); err != nil {
+			return err
 		}
+		err = p.Mkdir(path)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return nil
@@ -148,18 +151,21 @@ func writeAll(fd int, data []byte) error {
 // the new survives a power cut.
 func (p Perm) Replace(path string, data []byte) error {
 	tmp := TempName(filepath.Dir(path))
-	err := p.WriteNew(tmp, data)
-	if err == nil {
-		err = Sync(tmp)
-	}
-	if err == nil {
-		err = os.Rename(tmp, path)
-	}
-	if err != nil {
+	if err := p.writeAndRename(tmp, path, data); err != nil {
 		_ = os.Remove(tmp)
 		return err
 	}
 	return SyncDir(filepath.Dir(path))
+}
+
+func (p Perm) writeAndRename(tmp, path string, data []byte) error {
+	if err := p.WriteNew(tmp, data); err != nil {
+		return err
+	}
+	if err := Sync(tmp); err != nil {
+		return err
+	}
+	return os.Rename(tmp, path)
 }
 
 // TempName returns an unused, unpublished name in dir.

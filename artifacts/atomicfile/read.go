@@ -29,12 +29,13 @@ func Open(path string) (*os.File, fs.FileInfo, error) {
 	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, 0)
 	f := os.NewFile(uintptr(fd), path)
 	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = pathError("open", path, ErrNotRegular)
-	}
 	if err != nil {
 		f.Close()
 		return nil, nil, err
+	}
+	if !info.Mode().IsRegular() {
+		f.Close()
+		return nil, nil, pathError("open", path, ErrNotRegular)
 	}
 	return f, info, nil
 }

@@ -1,6 +1,7 @@
 // Package diag is the registry of error and warning codes, and the errors that carry them.
 //
-// It sits under artifacts because runs store codes and every other layer may import it.
+// It is a support package, which sits under artifacts because runs store codes and every other
+// layer may import it. Other programs need it only to examine the errors that those layers return.
 package diag
 
 import (
@@ -76,7 +77,7 @@ func (e *Error) Among(got string, valid []string) *Error {
 	return e
 }
 
-// Nearest returns the valid word that got is most likely a slip for, or "" if none is close.
+// Nearest returns the valid word that got is most likely a typo of, or "" if none is close.
 func Nearest(got string, valid []string) string {
 	best, fewest := "", 3+len(got)/8
 	for _, word := range valid {
@@ -92,7 +93,7 @@ func Nearest(got string, valid []string) string {
 }
 
 // All lists the errors in err, which may come from [errors.Join]. An error without a code is
-// trouble with the machine rather than the input, and becomes [Storage].
+// a problem with the machine rather than the input, and becomes [Storage].
 func All(err error) []*Error {
 	if err == nil {
 		return nil

@@ -1,4 +1,6 @@
 // Package figure writes numbers for people, so that they read the same in every format.
+//
+// It is a support package, public only because both artifacts and the commands import it.
 package figure
 
 import (

@@ -61,10 +61,12 @@ func wilson(p float64, count int) (low, high float64) {
 	n := float64(count)
 	center := (p + z*z/(2*n)) / (1 + z*z/n)
 	half := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n)) / (1 + z*z/n)
+	low, high = center-half, center+half
 	// At 0 and 1 rounding leaves a bound on either side of p.
-	if low, high = center-half, center+half; p == 0 {
+	switch p {
+	case 0:
 		low = 0
-	} else if p == 1 {
+	case 1:
 		high = 1
 	}
 	return low, high

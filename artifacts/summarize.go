@@ -18,29 +18,24 @@ import (
 // maxMetrics bounds the names summed, since a runner may invent new ones in every trial.
 const maxMetrics = 1000
 
-type tallyOptions struct {
-	verify  bool // check every file of a trial, not only its records
-	partial bool // leave out missing and torn trials
-}
-
-// tally sums up the run's trials. The digest covers their checksums and their retried attempts'.
-func (r *Run) tally(o tallyOptions) (report *Report, trialsDigest string, err error) {
+// summarize sums up the run's trials. The digest covers their checksums and their retried attempts'.
+func (r *Run) summarize(o scanOptions) (report *Report, trialsDigest string, err error) {
 	s, err := r.newScanner(o)
 	if err != nil {
 		return nil, "", err
 	}
-	t := newTally(r.Info, o.partial)
+	b := newReportBuilder(r.Info, o.partial)
 	for found := range s.all() {
 		if found.err != nil {
 			return nil, "", found.err
 		}
-		t.add(found)
+		b.add(found)
 	}
-	return t.finish(), digestOf(t.seals), nil
+	return b.finish(), digestOf(b.seals), nil
 }
 
-// tally is a report in the making. It takes trials in the order of the index.
-type tally struct {
+// reportBuilder adds up trials, in the order of the index, into a report.
+type reportBuilder struct {
 	report          *Report
 	verdicts, seals hash.Hash
 	excerpts        excerpter
@@ -54,8 +49,8 @@ type raised struct {
 	first  string
 }
 
-func newTally(info Info, partial bool) *tally {
-	return &tally{
+func newReportBuilder(info Info, partial bool) *reportBuilder {
+	return &reportBuilder{
 		report: &Report{
 			RunID:      info.RunID,
 			Suite:      info.Suite.Name,
@@ -75,26 +70,26 @@ func newTally(info Info, partial bool) *tally {
 	}
 }
 
-func (t *tally) add(found scanned) {
+func (b *reportBuilder) add(found scanned) {
 	for _, attempt := range found.attempts {
-		fmt.Fprintf(t.seals, "attempt %s\n", attempt.seal)
-		t.addMetrics(attempt.Execution.Metrics)
+		fmt.Fprintf(b.seals, "attempt %s\n", attempt.seal)
+		b.addMetrics(attempt.Execution.Metrics)
 	}
 	if found.trial == nil {
-		t.report.Run.Retries += len(found.attempts)
+		b.report.Run.Retries += len(found.attempts)
 		return
 	}
 	v := found.trial.Verdict
-	fmt.Fprintf(t.seals, "trial %s\n", found.trial.seal)
-	hashVerdict(t.verdicts, v)
-	t.report.Run.Retries += max(len(found.attempts), v.Attempt-1)
-	t.report.Run.StatusCounts.Add(v.Status)
-	t.addResult(found.of, TrialResult{v.Repeat, v.Status, found.trial.Execution.DurationMS})
-	t.addMetrics(found.trial.Execution.Metrics)
-	t.addScores(v.Scores)
-	t.addWarnings(v)
+	fmt.Fprintf(b.seals, "trial %s\n", found.trial.seal)
+	hashVerdict(b.verdicts, v)
+	b.report.Run.Retries += max(len(found.attempts), v.Attempt-1)
+	b.report.Run.StatusCounts.Add(v.Status)
+	b.addResult(found.of, TrialResult{v.Repeat, v.Status, found.trial.Execution.DurationMS})
+	b.addMetrics(found.trial.Execution.Metrics)
+	b.addScores(v.Scores)
+	b.addWarnings(v)
 	if v.Status != Pass {
-		t.report.Failures = append(t.report.Failures, t.excerpts.failure(v))
+		b.report.Failures = append(b.report.Failures, b.excerpts.failure(v))
 	}
 }
 
@@ -103,12 +98,13 @@ func (t *tally) add(found scanned) {
 func hashVerdict(w io.Writer, v Verdict) {
 	fmt.Fprintf(w, "trial %d:%s %d %s %s\n", len(v.CaseID), v.CaseID, v.Repeat, v.Status, v.ErrorCode)
 	for _, s := range v.Scores {
-		fmt.Fprintf(w, "score %d:%s %t %t %s\n", len(s.ID), s.ID, s.OK, s.Required, strconv.FormatFloat(s.Score, 'g', -1, 64))
+		score := strconv.FormatFloat(s.Score, 'g', -1, 64)
+		fmt.Fprintf(w, "score %d:%s %t %t %s\n", len(s.ID), s.ID, s.OK, s.Required, score)
 	}
 }
 
-func (t *tally) addResult(c Case, result TrialResult) {
-	rep := t.report
+func (b *reportBuilder) addResult(c Case, result TrialResult) {
+	rep := b.report
 	if n := len(rep.Cases); n == 0 || rep.Cases[n-1].ID != c.ID {
 		rep.Cases = append(rep.Cases, CaseResult{Case: c, Status: Pass})
 	}
@@ -123,8 +119,8 @@ func (t *tally) addResult(c Case, result TrialResult) {
 	last.OK = last.Status == Pass
 }
 
-func (t *tally) addMetrics(metrics map[string]float64) {
-	sums := t.report.Stats.Metrics
+func (b *reportBuilder) addMetrics(metrics map[string]float64) {
+	sums := b.report.Stats.Metrics
 	for _, name := range slices.Sorted(maps.Keys(metrics)) {
 		if sum, known := sums[name]; known || len(sums) < maxMetrics {
 			sums[name] = finite(sum + metrics[name])
@@ -136,9 +132,9 @@ func (t *tally) addMetrics(metrics map[string]float64) {
 func finite(x float64) float64 { return max(-math.MaxFloat64, min(x, math.MaxFloat64)) }
 
 // addScores leaves the sum of the scores in MeanScore, for finish to divide.
-func (t *tally) addScores(scores []Score) {
+func (b *reportBuilder) addScores(scores []Score) {
 	for _, s := range scores {
-		by := t.report.Stats.ByScorer[s.ID]
+		by := b.report.Stats.ByScorer[s.ID]
 		by.Required = by.Required || s.Required
 		switch {
 		case s.ErrorCode != "":
@@ -149,47 +145,48 @@ func (t *tally) addScores(scores []Score) {
 			by.StatusCounts.Fail++
 		}
 		by.MeanScore = finite(by.MeanScore + s.Score)
-		t.report.Stats.ByScorer[s.ID] = by
+		b.report.Stats.ByScorer[s.ID] = by
 	}
 }
 
-func (t *tally) addWarnings(v Verdict) {
+func (b *reportBuilder) addWarnings(v Verdict) {
 	for i, w := range v.Warnings {
 		if slices.ContainsFunc(v.Warnings[:i], func(seen diag.Warning) bool { return seen.Code == w.Code }) {
 			continue
 		}
-		r := t.raised[w.Code]
-		if r.trials++; r.trials == 1 {
+		r := b.raised[w.Code]
+		r.trials++
+		if r.trials == 1 {
 			r.first = fmt.Sprintf("case %q: %s", v.CaseID, cut(w.Message, maxFindingBytes))
 		}
-		t.raised[w.Code] = r
+		b.raised[w.Code] = r
 	}
 }
 
-func (t *tally) finish() *Report {
-	rep := t.report
-	rep.ReportHash = digestOf(t.verdicts)
+func (b *reportBuilder) finish() *Report {
+	rep := b.report
+	rep.ReportHash = digestOf(b.verdicts)
 	rep.Run.OK = !rep.Partial && rep.Run.StatusCounts.Pass == rep.Run.TrialCount
 	for id, by := range rep.Stats.ByScorer {
 		by.MeanScore /= float64(by.StatusCounts.Total())
 		rep.Stats.ByScorer[id] = by
 	}
 	rep.Stats.describe(rep.Cases)
-	rep.Warnings = t.warnings()
+	rep.Warnings = b.warnings()
 	return rep
 }
 
-func (t *tally) warnings() []diag.Warning {
+func (b *reportBuilder) warnings() []diag.Warning {
 	warnings := []diag.Warning{}
-	for _, code := range slices.Sorted(maps.Keys(t.raised)) {
-		if r := t.raised[code]; r.trials == 1 {
+	for _, code := range slices.Sorted(maps.Keys(b.raised)) {
+		if r := b.raised[code]; r.trials == 1 {
 			warnings = append(warnings, code.Warnf("1 trial, of %s", r.first))
 		} else {
 			warnings = append(warnings, code.Warnf("%d trials, first of %s", r.trials, r.first))
 		}
 	}
-	warnings = append(warnings, t.unreported()...)
-	run := t.report.Run
+	warnings = append(warnings, b.unreported()...)
+	run := b.report.Run
 	var gaps []string
 	if n := run.StatusCounts.Error; n > 0 {
 		gaps = append(gaps, fmt.Sprintf("%d of %d trials errored", n, run.TrialCount))
@@ -204,13 +201,14 @@ func (t *tally) warnings() []diag.Warning {
 }
 
 // unreported warns of each budget that could never have stopped the run.
-func (t *tally) unreported() (warnings []diag.Warning) {
-	sums := t.report.Stats.Metrics
-	for _, name := range slices.Sorted(maps.Keys(t.budget)) {
-		if _, reported := sums[name]; !reported && t.report.Run.StatusCounts.Total() > 0 {
+func (b *reportBuilder) unreported() (warnings []diag.Warning) {
+	sums := b.report.Stats.Metrics
+	for _, name := range slices.Sorted(maps.Keys(b.budget)) {
+		if _, reported := sums[name]; !reported && b.report.Run.StatusCounts.Total() > 0 {
 			others := cut(strings.Join(slices.Sorted(maps.Keys(sums)), ", "), maxFindingBytes)
 			warnings = append(warnings, diag.BudgetUnreported.Warnf(
-				"no trial reported %q, so its budget limited nothing; the metrics reported: %s", name, cmp.Or(others, "none")))
+				"no trial reported %q, so its budget limited nothing; the metrics reported: %s",
+				name, cmp.Or(others, "none")))
 		}
 	}
 	return warnings
