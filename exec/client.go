@@ -10,18 +10,18 @@ import (
 )
 
 const (
-	// backstop is how long a supervisor may take to end a tree and answer
+	// replyTimeout is how long a supervisor may take to end a tree and answer
 	// before it counts as hung.
-	backstop = termGrace + killPatience
-	// lastCall is the time given once more when the backstop has passed.
-	lastCall = time.Second
+	replyTimeout = termGrace + killTimeout
+	// replyExtension is the time given once more when replyTimeout has passed.
+	replyExtension = time.Second
 )
 
 // errUndelivered means that the supervisor never read the whole request, so
 // the command did not run.
 var errUndelivered = errors.New("request not delivered")
 
-// A client is the caller's hold on one supervisor process.
+// A client is the caller's connection to one supervisor process.
 type client struct {
 	process *os.Process
 	control *os.File
@@ -82,12 +82,12 @@ func startSupervisor(control, replies *os.File) (*os.Process, error) {
 // exchange sends req and waits for its reply. After an error the client is
 // good only for killTree and close.
 func (c *client) exchange(ctx context.Context, req *request) (rep reply, err error) {
-	deadline := time.Now().Add(req.Timeout + backstop)
+	deadline := time.Now().Add(req.Timeout + replyTimeout)
 	c.replies.extended = false
 	if err := errors.Join(c.control.SetWriteDeadline(deadline), c.replies.SetReadDeadline(deadline)); err != nil {
 		return rep, err
 	}
-	stop := context.AfterFunc(ctx, c.hangUp)
+	stop := context.AfterFunc(ctx, c.cancel)
 	defer func() {
 		if !stop() {
 			err = ctx.Err()
@@ -96,26 +96,27 @@ func (c *client) exchange(ctx context.Context, req *request) (rep reply, err err
 	if c.enc.request(req) != nil {
 		return rep, errUndelivered
 	}
+	rep, err = c.dec.reply(req)
 	// A write still succeeds while the reader is dying.
-	if rep, err = c.dec.reply(req); err != nil && hasUnread(c.control) {
+	if err != nil && hasUnread(c.control) {
 		return rep, errUndelivered
 	}
 	return rep, err
 }
 
-// hangUp tells the supervisor to end its command and exit.
-func (c *client) hangUp() {
+// cancel tells the supervisor to end its command and exit.
+func (c *client) cancel() {
 	c.control.Close()
-	_ = c.replies.SetReadDeadline(time.Now().Add(backstop)) // Fails only when nobody reads any more.
+	_ = c.replies.SetReadDeadline(time.Now().Add(replyTimeout)) // Fails only when nobody reads any more.
 }
 
 // killTree kills whatever a dead or hung supervisor has left. It must come
-// before close: until the supervisor is reaped, no stranger can have its pid
+// before close: until the supervisor is reaped, no other process can have its pid
 // as a session id.
 func (c *client) killTree() {
 	// Stopped, it starts nothing more, but still adopts orphans.
 	_ = c.process.Signal(syscall.SIGSTOP)
-	deadline := time.Now().Add(killPatience)
+	deadline := time.Now().Add(killTimeout)
 	for signalTree(c.process.Pid, syscall.SIGKILL) && time.Now().Before(deadline) {
 		time.Sleep(shortTick)
 	}
@@ -131,7 +132,7 @@ func (c *client) close() error {
 }
 
 // A replyPipe extends a missed deadline once. It may be the caller that was
-// held up, by Ctrl-Z for one, while the reply lay waiting.
+// held up, by Ctrl-Z for one, while the reply was waiting.
 type replyPipe struct {
 	*os.File
 	extended bool
@@ -143,7 +144,7 @@ func (p *replyPipe) Read(b []byte) (int, error) {
 		return n, err
 	}
 	p.extended = true
-	if err := p.SetReadDeadline(time.Now().Add(lastCall)); err != nil {
+	if err := p.SetReadDeadline(time.Now().Add(replyExtension)); err != nil {
 		return 0, err
 	}
 	return p.File.Read(b)

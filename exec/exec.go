@@ -77,7 +77,7 @@ type Supervisor struct {
 // they can be killed.
 //
 // Whatever the command does, failing to start included, is in the Result. An
-// error is the caller's own trouble: ctx's error if ctx ended, [ErrLost], or a
+// error is never the command's doing: ctx's error if ctx ended, [ErrLost], or a
 // lack of processes, memory or descriptors. The Supervisor stays usable.
 func (s *Supervisor) Run(ctx context.Context, c Command) (Result, error) {
 	if err := ctx.Err(); err != nil {
@@ -133,8 +133,8 @@ func (s *Supervisor) call(ctx context.Context, req *request) (reply, error) {
 	return reply{}, ErrLost
 }
 
-// notStarted blames a failure to start on the command, unless the machine ran
-// out of something.
+// notStarted makes a failure to start the command's result, unless the machine
+// ran out of something.
 func notStarted(err error) (Result, error) {
 	var errno syscall.Errno
 	if errors.As(err, &errno) && exhausted(errno) {

@@ -124,7 +124,7 @@ func TestProgramStillOpenForWriting(t *testing.T) {
 	check(t, err)
 	_, err = f.WriteString("#!/bin/sh\necho ok\n")
 	check(t, err)
-	time.AfterFunc(busyPatience/20, func() { f.Close() })
+	time.AfterFunc(busyTimeout/20, func() { f.Close() })
 	wantStdout(t, s, Command{Argv: []string{path}, Head: 10}, "ok\n")
 }
 

@@ -28,10 +28,12 @@ func newRequest(c Command) (req request, err error) {
 	if err := checkStrings(c); err != nil {
 		return req, err
 	}
-	if c.Dir, err = absolute(c.Dir); err != nil {
+	c.Dir, err = absolute(c.Dir)
+	if err != nil {
 		return req, err
 	}
-	if c.Stdin, err = absolute(cmp.Or(c.Stdin, os.DevNull)); err != nil {
+	c.Stdin, err = absolute(cmp.Or(c.Stdin, os.DevNull))
+	if err != nil {
 		return req, err
 	}
 	if c.Timeout <= 0 || c.Timeout > forever {

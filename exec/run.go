@@ -11,15 +11,15 @@ import (
 )
 
 const (
-	termGrace    = 2 * time.Second        // from TERM to KILL
-	killPatience = 2 * time.Second        // from KILL to giving up
-	reapTick     = 250 * time.Millisecond // between looks for dead orphans
-	shortTick    = 5 * time.Millisecond   // between looks for an exit that wakes nobody
-	busyPatience = 500 * time.Millisecond // for a program that is open for writing
-	signalLag    = 50 * time.Millisecond  // between one signal's arrivals at two processes
+	termGrace   = 2 * time.Second        // from TERM to KILL
+	killTimeout = 2 * time.Second        // from KILL to giving up
+	reapTick    = 250 * time.Millisecond // between looks for dead orphans
+	shortTick   = 5 * time.Millisecond   // between looks for an exit that wakes nobody
+	busyTimeout = 500 * time.Millisecond // for a program that is open for writing
+	signalLag   = 50 * time.Millisecond  // between one signal's arrivals at two processes
 )
 
-// A run is the life of one command inside the supervisor.
+// A run is the state of one command inside the supervisor.
 type run struct {
 	*server
 	reply          reply
@@ -32,7 +32,7 @@ type run struct {
 
 	exited    bool // the leader has been reaped
 	childless bool // so has every other child
-	dismissed bool // the caller hung up, or a termination signal came
+	canceled  bool // the caller closed the control pipe, or a termination signal came
 }
 
 // execute runs req to its end and fills in r.reply.
@@ -42,7 +42,7 @@ func (r *run) execute(req *request) {
 		errors.As(err, &r.reply.errno)
 		return
 	}
-	r.waitUntil(r.started.Add(req.Timeout), func() bool { return r.exited || r.dismissed })
+	r.waitUntil(r.started.Add(req.Timeout), func() bool { return r.exited || r.canceled })
 	if r.exited {
 		r.awaitSharedSignal()
 	} else {
@@ -60,10 +60,12 @@ func (r *run) start(req *request) (step, error) {
 		return stepStdin, err
 	}
 	defer closeFD(stdin)
-	if r.stdout, err = newStream(req.Head, req.Tail); err != nil {
+	r.stdout, err = newStream(req.Head, req.Tail)
+	if err != nil {
 		return stepPipe, err
 	}
-	if r.stderr, err = newStream(req.Head, req.Tail); err != nil {
+	r.stderr, err = newStream(req.Head, req.Tail)
+	if err != nil {
 		r.stdout.close()
 		return stepPipe, err
 	}
@@ -83,7 +85,7 @@ func (r *run) spawn(req *request, stdio ...uintptr) (err error) {
 	for waited := time.Duration(0); ; waited += shortTick {
 		r.started = time.Now()
 		r.leader, err = syscall.ForkExec(req.path, req.Argv, attr)
-		if !errors.Is(err, syscall.ETXTBSY) || waited >= busyPatience {
+		if !errors.Is(err, syscall.ETXTBSY) || waited >= busyTimeout {
 			return err
 		}
 		time.Sleep(shortTick)
@@ -110,7 +112,7 @@ func (r *run) pollOnce(limit time.Duration) {
 		control: readable(controlFD), signals: readable(r.signals),
 	}
 	watched, tick := fds[:], reapTick
-	if r.dismissed {
+	if r.canceled {
 		watched = fds[:control] // The rest would be ready for good.
 	}
 	if r.pidfd < 0 {
@@ -124,7 +126,7 @@ func (r *run) pollOnce(limit time.Duration) {
 		r.stderr.read(r.scratch)
 	}
 	if fds[control].Revents != 0 || fds[signals].Revents != 0 {
-		r.dismissed = true
+		r.canceled = true
 	}
 	if !ready || fds[leader].Revents != 0 || time.Since(r.reaped) >= tick {
 		r.reap()
@@ -166,7 +168,7 @@ func (r *run) terminate() {
 
 // kill ends what is left of the tree, which may be forking all the while.
 func (r *run) kill() {
-	deadline := time.Now().Add(killPatience)
+	deadline := time.Now().Add(killTimeout)
 	for !r.gone() {
 		if time.Now().After(deadline) {
 			r.reply.survivors = true
@@ -191,6 +193,6 @@ func (r *run) awaitSharedSignal() {
 	}
 	if slices.Contains(terminationSignals(), os.Signal(sig)) {
 		r.kill()
-		r.waitUntil(time.Now().Add(signalLag), func() bool { return r.dismissed })
+		r.waitUntil(time.Now().Add(signalLag), func() bool { return r.canceled })
 	}
 }

@@ -101,7 +101,7 @@ func (s *server) serve() {
 		r.execute(&req)
 		// With a survivor as its child, the supervisor could never again
 		// tell that a tree is gone. The next command gets a new one.
-		if r.dismissed || s.enc.reply(&r.reply) != nil || r.reply.survivors {
+		if r.canceled || s.enc.reply(&r.reply) != nil || r.reply.survivors {
 			return
 		}
 		if r.stdout.kept()+r.stderr.kept() > bulkyOutput {

@@ -12,7 +12,7 @@ type process struct {
 // whether any of it was alive.
 //
 // It signals groups, which also reaches a child forked since the table was
-// read. No stranger can be in one: a group lies within a session, and each of
+// read. No other process is in one: a group lies within a session, and each of
 // these sessions was founded by the supervisor or by a descendant.
 func signalTree(supervisor int, sigs ...syscall.Signal) (alive bool) {
 	signalled := map[int]bool{}

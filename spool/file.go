@@ -16,50 +16,56 @@ const maxPayload = 1 << 20
 // clockSlack covers the coarsest file times: changes this close together may share one.
 const clockSlack = 1100 * time.Millisecond
 
-// draft is a locked file in tmp/ that does not have its name yet.
-type draft struct {
+// tempFile is a locked file in tmp/ that does not have its name yet.
+type tempFile struct {
 	path string
 	lock *atomicfile.Lock
 }
 
-// write makes a draft of data, synced, and has publish rename it. It returns the file's lock.
+// write stores data in a temporary file, synced, and has publish rename it. It returns the file's lock.
 func (s *Spool) write(data []byte, publish func(from string) error) (*atomicfile.Lock, error) {
 	if len(data) > maxPayload {
 		return nil, fmt.Errorf("%d bytes is over the limit of 1 MiB", len(data))
 	}
-	d, err := s.newDraft(data)
-	if err == nil {
-		err = atomicfile.Sync(d.path)
-	}
-	if err == nil {
-		err = publish(d.path)
-	}
+	tmp, err := s.newTempFile(data)
 	if err != nil {
-		_ = os.Remove(d.path)
-		d.lock.Unlock()
+		tmp.discard()
 		return nil, err
 	}
-	return d.lock, nil
+	if err := atomicfile.Sync(tmp.path); err != nil {
+		tmp.discard()
+		return nil, err
+	}
+	if err := publish(tmp.path); err != nil {
+		tmp.discard()
+		return nil, err
+	}
+	return tmp.lock, nil
 }
 
-func (s *Spool) newDraft(data []byte) (d draft, err error) {
+func (tmp tempFile) discard() {
+	_ = os.Remove(tmp.path)
+	tmp.lock.Unlock()
+}
+
+func (s *Spool) newTempFile(data []byte) (tmp tempFile, err error) {
 	dir := s.dir(Staged, "")
 	if err := s.ensure(dir); err != nil {
-		return d, err
+		return tmp, err
 	}
 	perm, err := atomicfile.PermOf(dir)
 	if err != nil {
-		return d, err
+		return tmp, err
 	}
 	for {
-		d.path = atomicfile.TempName(dir)
-		if err := perm.WriteNew(d.path, data); err != nil {
-			return d, err
+		tmp.path = atomicfile.TempName(dir)
+		if err := perm.WriteNew(tmp.path, data); err != nil {
+			return tmp, err
 		}
-		d.lock, err = acquire(d.path)
+		tmp.lock, err = acquire(tmp.path)
 		// Either error means that a sweep took it before we could lock it.
 		if !errors.Is(err, ErrBusy) && !absent(err) {
-			return d, err
+			return tmp, err
 		}
 	}
 }
@@ -80,8 +86,8 @@ func acquire(path string) (*atomicfile.Lock, error) {
 	return nil, &fs.PathError{Op: "lock", Path: path, Err: ErrBusy}
 }
 
-// supplant renames a file, over one that has no owner if need be.
-func supplant(from, to string) error {
+// renameOverUnowned renames a file, over one that has no owner if need be.
+func renameOverUnowned(from, to string) error {
 	for {
 		err := atomicfile.Rename(from, to)
 		if !errors.Is(err, fs.ErrExist) {
@@ -91,10 +97,11 @@ func supplant(from, to string) error {
 		if absent(err) {
 			continue
 		}
-		if err == nil {
-			err = os.Rename(from, to)
-			lock.Unlock()
+		if err != nil {
+			return err
 		}
+		err = os.Rename(from, to)
+		lock.Unlock()
 		return err
 	}
 }
@@ -114,5 +121,7 @@ func unchanged(a, b fs.FileInfo) bool {
 		a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size() && a.Mode() == b.Mode()
 }
 
-// settled reports whether a change from the given time on would show in the modification time.
-func settled(info fs.FileInfo, at time.Time) bool { return at.Sub(info.ModTime()).Abs() > clockSlack }
+// mtimeStable reports whether a change from the given time on would show in the modification time.
+func mtimeStable(info fs.FileInfo, at time.Time) bool {
+	return at.Sub(info.ModTime()).Abs() > clockSlack
+}

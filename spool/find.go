@@ -39,15 +39,15 @@ func (s *Spool) Find(k Key) (Entry, error) {
 				return e, err
 			}
 		}
-		if pass == 0 && s.stillSince(start, k.Queue) {
+		if pass == 0 && s.unchangedSince(start, k.Queue) {
 			break
 		}
 	}
 	return Entry{}, fmt.Errorf("find job %q: %w", k.ID, fs.ErrNotExist)
 }
 
-// stillSince reports whether it is certain that no job of the queue has moved since start.
-func (s *Spool) stillSince(start time.Time, queue string) bool {
+// unchangedSince reports whether it is certain that no job of the queue has moved since start.
+func (s *Spool) unchangedSince(start time.Time, queue string) bool {
 	return !slices.ContainsFunc(states()[1:], func(st State) bool {
 		info, err := os.Stat(s.dir(st, queue))
 		return err == nil && info.ModTime().After(start.Add(-clockSlack))
@@ -84,7 +84,8 @@ func (s *Spool) List(st State) ([]Entry, error) {
 	queues := []string{""}
 	if st == Ready {
 		var err error
-		if queues, err = atomicfile.Names(s.dir(Ready, "")); err != nil {
+		queues, err = atomicfile.Names(s.dir(Ready, ""))
+		if err != nil {
 			return nil, fmt.Errorf("list jobs: %w", err)
 		}
 	}
@@ -114,11 +115,13 @@ func (s *Spool) list(st State, queue string) ([]Entry, error) {
 			continue
 		}
 		e, err := inspect(Entry{Key: k, State: st, Path: filepath.Join(dir, name)})
-		if err == nil {
-			entries = append(entries, e)
-		} else if !absent(err) {
+		if absent(err) {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
+		entries = append(entries, e)
 	}
 	return entries, nil
 }

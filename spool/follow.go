@@ -23,9 +23,9 @@ const (
 
 // watchedDir is the spool itself, ready/ or a queue.
 type watchedDir struct {
-	path   string
-	listed fs.FileInfo // the directory before its last listing, if a later change would show
-	heard  bool        // it sends events
+	path    string
+	listed  fs.FileInfo // the directory before its last listing, if a later change would show
+	watched bool        // it sends events
 }
 
 func (w *Watcher) prepare() error {
@@ -85,7 +85,7 @@ func (w *Watcher) follow(quit <-chan struct{}) {
 // errors while holding the lock that follow needs to renew a watch.
 func (w *Watcher) drainErrors() {
 	for range w.events.Errors {
-		nudge(w.lost)
+		notify(w.lost)
 	}
 }
 
@@ -111,7 +111,7 @@ func (w *Watcher) check() time.Duration {
 		w.signal()
 		return pollPeriod
 	}
-	if slices.ContainsFunc(w.dirs, func(d *watchedDir) bool { return !d.heard }) {
+	if slices.ContainsFunc(w.dirs, func(d *watchedDir) bool { return !d.watched }) {
 		return pollPeriod
 	}
 	return checkPeriod
@@ -151,7 +151,7 @@ func (w *Watcher) scanDir(d *watchedDir) error {
 	if unchanged(d.listed, info) {
 		return nil
 	}
-	d.listed, d.heard = nil, false
+	d.listed, d.watched = nil, false
 	if err != nil && !absent(err) {
 		return err
 	}
@@ -161,7 +161,7 @@ func (w *Watcher) scanDir(d *watchedDir) error {
 	}
 	// A directory made again may have its old inode number, so the watch is renewed on every
 	// change, and before the listing so that nothing falls between the two.
-	d.heard = w.events != nil && w.events.Add(d.path) == nil
+	d.watched = w.events != nil && w.events.Add(d.path) == nil
 	if d.path != w.spool.root {
 		names, err := atomicfile.Names(d.path)
 		if err != nil && !absent(err) {
@@ -169,7 +169,7 @@ func (w *Watcher) scanDir(d *watchedDir) error {
 		}
 		w.reconcile(d.path, names)
 	}
-	if settled(info, now) {
+	if mtimeStable(info, now) {
 		d.listed = info
 	}
 	return nil

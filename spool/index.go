@@ -17,22 +17,22 @@ type item struct {
 // the logarithm of their number.
 type index struct {
 	items   map[string]*item // by path; each is in offered or in asleep
-	offered *line            // in serving order
-	asleep  *line            // delayed or busy, by wake
-	backlog *line            // due jobs, busy ones included, by how long they have waited
+	offered *itemHeap        // in serving order
+	asleep  *itemHeap        // delayed or busy, by wake
+	backlog *itemHeap        // due jobs, busy ones included, by how long they have waited
 }
 
 func newIndex() *index {
 	return &index{
 		items: map[string]*item{},
-		offered: newLine(func(a, b *item) bool {
+		offered: newItemHeap(func(a, b *item) bool {
 			if a.foreign() != b.foreign() {
 				return a.foreign()
 			}
 			return a.Before(b.Key)
 		}),
-		asleep:  newLine(func(a, b *item) bool { return a.wake.Before(b.wake) }),
-		backlog: newLine(func(a, b *item) bool { return a.dueSince().Before(b.dueSince()) }),
+		asleep:  newItemHeap(func(a, b *item) bool { return a.wake.Before(b.wake) }),
+		backlog: newItemHeap(func(a, b *item) bool { return a.dueSince().Before(b.dueSince()) }),
 	}
 }
 
@@ -71,46 +71,48 @@ func (x *index) advance(now time.Time) (woke bool) {
 	return woke
 }
 
-// line is a heap from which any item can be removed.
-type line struct {
+// itemHeap is a heap from which any item can be removed.
+type itemHeap struct {
 	items []*item
 	place map[*item]int
 	less  func(a, b *item) bool
 }
 
-func newLine(less func(a, b *item) bool) *line { return &line{place: map[*item]int{}, less: less} }
+func newItemHeap(less func(a, b *item) bool) *itemHeap {
+	return &itemHeap{place: map[*item]int{}, less: less}
+}
 
-func (l *line) first() *item {
-	if len(l.items) == 0 {
+func (h *itemHeap) first() *item {
+	if len(h.items) == 0 {
 		return nil
 	}
-	return l.items[0]
+	return h.items[0]
 }
 
-func (l *line) remove(it *item) {
-	if i, ok := l.place[it]; ok {
-		heap.Remove(l, i)
+func (h *itemHeap) remove(it *item) {
+	if i, ok := h.place[it]; ok {
+		heap.Remove(h, i)
 	}
 }
 
-func (l *line) Len() int           { return len(l.items) }
-func (l *line) Less(i, j int) bool { return l.less(l.items[i], l.items[j]) }
+func (h *itemHeap) Len() int           { return len(h.items) }
+func (h *itemHeap) Less(i, j int) bool { return h.less(h.items[i], h.items[j]) }
 
-func (l *line) Swap(i, j int) {
-	l.items[i], l.items[j] = l.items[j], l.items[i]
-	l.place[l.items[i]], l.place[l.items[j]] = i, j
+func (h *itemHeap) Swap(i, j int) {
+	h.items[i], h.items[j] = h.items[j], h.items[i]
+	h.place[h.items[i]], h.place[h.items[j]] = i, j
 }
 
-func (l *line) Push(v any) {
+func (h *itemHeap) Push(v any) {
 	it := v.(*item)
-	l.place[it] = len(l.items)
-	l.items = append(l.items, it)
+	h.place[it] = len(h.items)
+	h.items = append(h.items, it)
 }
 
-func (l *line) Pop() any {
-	last := len(l.items) - 1
-	it := l.items[last]
-	l.items[last], l.items = nil, l.items[:last]
-	delete(l.place, it)
+func (h *itemHeap) Pop() any {
+	last := len(h.items) - 1
+	it := h.items[last]
+	h.items[last], h.items = nil, h.items[:last]
+	delete(h.place, it)
 	return it
 }

@@ -20,7 +20,7 @@ type Job struct {
 	path  string
 	lock  *atomicfile.Lock
 	held  bool
-	from  *Watcher // set while the job lies where Take found it
+	from  *Watcher // set while the job is where Take found it
 	stuck bool     // the last Move failed, or it was postponed
 }
 
@@ -35,14 +35,14 @@ func (s *Spool) Stage(k Key, payload []byte) (*Job, error) {
 		return nil, err
 	}
 	path := s.path(Staged, k)
-	lock, err := s.write(payload, func(from string) error { return supplant(from, path) })
+	lock, err := s.write(payload, func(from string) error { return renameOverUnowned(from, path) })
 	if err != nil {
 		return nil, fmt.Errorf("stage job %s: %w", k.ID, err)
 	}
 	return &Job{Key: k, State: Staged, spool: s, path: path, lock: lock, held: true}, nil
 }
 
-// Lock takes a job where it lies. The error wraps [ErrBusy] if the job has an owner, and
+// Lock takes a job without moving it. The error wraps [ErrBusy] if the job has an owner, and
 // [fs.ErrNotExist] if it has moved.
 func (s *Spool) Lock(e Entry) (*Job, error) {
 	lock, err := acquire(e.Path)
@@ -69,7 +69,8 @@ func (j *Job) Payload() ([]byte, error) { return atomicfile.ReadFile(j.path, max
 // not a final one: then the error wraps [ErrBusy]. A foreign file can only go to Dead.
 func (j *Job) Move(to State, reason []byte) error {
 	err := j.move(to, reason)
-	if j.stuck = err != nil; j.stuck {
+	j.stuck = err != nil
+	if err != nil {
 		return fmt.Errorf("move job %s to %s: %w", j.ID, to, err)
 	}
 	return nil
@@ -105,30 +106,30 @@ func (j *Job) rename(to State, reason []byte) (path string, err error) {
 		if to != Dead {
 			return "", errors.New("it is not named like a job")
 		}
-		return s.bury(j.path, reason)
+		return s.moveToDead(j.path, reason)
 	}
 	path = s.path(to, j.Key)
 	if err := s.ensure(filepath.Dir(path)); err != nil {
 		return "", err
 	}
 	if !to.final() {
-		return path, supplant(j.path, path)
+		return path, renameOverUnowned(j.path, path)
 	}
-	if err := j.makeWay(path); err != nil {
+	if err := j.clearTarget(path); err != nil {
 		return "", err
 	}
 	return path, s.withReason(to, path, reason, func() error { return os.Rename(j.path, path) })
 }
 
-// makeWay clears path of the two things that a rename does not replace: a directory, and another
+// clearTarget clears path of the two things that a rename does not replace: a directory, and another
 // link to the job's own file.
-func (j *Job) makeWay(path string) error {
+func (j *Job) clearTarget(path string) error {
 	there, err := os.Lstat(path)
 	if err != nil {
 		return nil
 	}
 	if there.IsDir() {
-		_, err := j.spool.bury(path, readReason(path))
+		_, err := j.spool.moveToDead(path, readReason(path))
 		return err
 	}
 	if here, err := os.Lstat(j.path); err == nil && os.SameFile(here, there) {
@@ -154,11 +155,10 @@ func (j *Job) Replace(payload []byte) error {
 
 // Remove deletes the job and its reason, and unlocks it.
 func (j *Job) Remove() error {
-	err := j.checkHeld()
-	if err == nil {
-		err = atomicfile.RemoveAll(j.path)
+	if err := j.checkHeld(); err != nil {
+		return fmt.Errorf("remove job %s: %w", j.ID, err)
 	}
-	if err != nil {
+	if err := atomicfile.RemoveAll(j.path); err != nil {
 		return fmt.Errorf("remove job %s: %w", j.ID, err)
 	}
 	j.spool.setReason(j.State, j.path, nil)
@@ -169,7 +169,7 @@ func (j *Job) Remove() error {
 	return nil
 }
 
-// Unlock gives the job up where it lies; one that is still Ready is offered again. It does
+// Unlock gives the job up without moving it; one that is still Ready is offered again. It does
 // nothing on a nil or unlocked Job.
 func (j *Job) Unlock() {
 	if j == nil || !j.held {
@@ -178,7 +178,7 @@ func (j *Job) Unlock() {
 	j.held = false
 	j.lock.Unlock()
 	if j.from != nil {
-		j.from.giveBack(j)
+		j.from.requeue(j)
 	}
 }
 

@@ -29,7 +29,7 @@ func (w *Watcher) notice(path string) fs.FileInfo {
 		}
 		return nil
 	}
-	if why := unfit(k, filepath.Base(dir), info); why != "" {
+	if why := whyNotAJob(k, filepath.Base(dir), info); why != "" {
 		w.reject(path, info, why)
 		return nil
 	}
@@ -40,8 +40,8 @@ func (w *Watcher) notice(path string) fs.FileInfo {
 	return info
 }
 
-// unfit tells why a file in a queue cannot be a job, or returns "".
-func unfit(k Key, queue string, info fs.FileInfo) string {
+// whyNotAJob tells why a file in a queue cannot be a job, or returns "".
+func whyNotAJob(k Key, queue string, info fs.FileInfo) string {
 	switch {
 	case info.IsDir():
 		return "it is a directory, not a job file"
@@ -66,7 +66,7 @@ func (w *Watcher) forget(path string) {
 // reject moves junk to dead/. Junk that cannot be moved is reported once and then passed over.
 func (w *Watcher) reject(path string, info fs.FileInfo, why string) {
 	w.forget(path)
-	_, err := w.spool.bury(path, []byte(why))
+	_, err := w.spool.moveToDead(path, []byte(why))
 	if absent(err) && !exists(path) {
 		return // another worker came first
 	}

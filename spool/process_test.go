@@ -49,7 +49,7 @@ func as(t *testing.T, role, dir string) *exec.Cmd {
 
 func (t child) own(s *Spool) {
 	defer must(s.Register("doomed", []byte("doomed"))).Close()
-	defer must(s.newDraft(nil)).lock.Unlock()
+	defer must(s.newTempFile(nil)).lock.Unlock()
 	defer must(s.Stage(key("staged"), nil)).Unlock()
 	j := next(t, must(s.Watch([]string{"q"}, nil)))
 	defer j.Unlock()

@@ -58,8 +58,8 @@ func (s *Spool) withReason(st State, path string, reason []byte, arrive func() e
 	return err
 }
 
-// bury moves anything to dead/, under its own name if that is free, and returns its new path.
-func (s *Spool) bury(from string, reason []byte) (string, error) {
+// moveToDead moves anything to dead/, under its own name if that is free, and returns its new path.
+func (s *Spool) moveToDead(from string, reason []byte) (string, error) {
 	dir, base := s.dir(Dead, ""), filepath.Base(from)
 	if err := s.ensure(dir); err != nil {
 		return "", err

@@ -20,7 +20,7 @@ var (
 	ErrBusy = errors.New("owned by a live process")
 )
 
-// State is the directory that a job lies in.
+// State is the directory that a job is in.
 type State string
 
 // The states of a job.
@@ -91,7 +91,7 @@ func (s *Spool) ID() string {
 	return strconv.FormatUint(info.Sys().(*syscall.Stat_t).Ino, 10)
 }
 
-// dir is where the jobs of a queue lie when in state st.
+// dir is where the jobs of a queue are when in state st.
 func (s *Spool) dir(st State, queue string) string {
 	if st != Ready {
 		queue = ""
@@ -121,7 +121,7 @@ func (s *Spool) ensure(dir string) error {
 	return atomicfile.EnsureDir(parent, filepath.Base(dir))
 }
 
-// checkSafe refuses a spool in which a stranger could plant a job for one of the queues.
+// checkSafe refuses a spool in which any user could plant a job for one of the queues.
 func (s *Spool) checkSafe(queues ...string) error {
 	dirs := slices.Concat(s.parents, s.dirs)
 	for _, queue := range queues {

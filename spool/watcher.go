@@ -30,7 +30,7 @@ type Watcher struct {
 	events   *fsnotify.Watcher // nil where there are none to be had
 	lost     chan struct{}     // receives when events were lost
 	changed  chan struct{}
-	alarm    *time.Timer // rings when the first sleeping item wakes
+	alarm    *time.Timer // fires when the first sleeping item wakes
 	stop     func() error
 
 	mu       sync.Mutex // release it with unlock
@@ -138,7 +138,7 @@ func (w *Watcher) stillThere(it *item) bool {
 	return w.notice(it.path) != nil
 }
 
-// take locks the file of it, or else takes it out of line and returns nil.
+// take locks the file of it, or else takes it off the offered list and returns nil.
 func (w *Watcher) take(it *item) (*Job, error) {
 	w.mu.Lock()
 	defer w.unlock()
@@ -209,8 +209,8 @@ func (w *Watcher) Postpone(j *Job) {
 	j.Unlock()
 }
 
-// giveBack puts a job that was taken but not moved in line again.
-func (w *Watcher) giveBack(j *Job) {
+// requeue offers a job again that was taken but not moved.
+func (w *Watcher) requeue(j *Job) {
 	w.mu.Lock()
 	defer w.unlock()
 	w.index.drop(j.path)
@@ -227,9 +227,9 @@ func (w *Watcher) advance() {
 	}
 }
 
-func (w *Watcher) signal() { nudge(w.changed) }
+func (w *Watcher) signal() { notify(w.changed) }
 
-func nudge(c chan<- struct{}) {
+func notify(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:

@@ -24,7 +24,7 @@ func (s *Spool) Register(name string, payload []byte) (io.Closer, error) {
 	}
 	s.Sweep()
 	path := filepath.Join(s.workersDir(), name+".json")
-	lock, err := s.write(payload, func(from string) error { return supplant(from, path) })
+	lock, err := s.write(payload, func(from string) error { return renameOverUnowned(from, path) })
 	if err != nil {
 		return nil, fmt.Errorf("register worker %s: %w", name, err)
 	}
@@ -59,11 +59,13 @@ func (s *Spool) Workers() ([][]byte, error) {
 			continue
 		}
 		payload, err := atomicfile.ReadFile(path, maxPayload)
-		if err == nil {
-			payloads = append(payloads, payload)
-		} else if !absent(err) {
+		if absent(err) {
+			continue
+		}
+		if err != nil {
 			return nil, fmt.Errorf("list workers: %w", err)
 		}
+		payloads = append(payloads, payload)
 	}
 	return payloads, nil
 }

@@ -72,8 +72,8 @@ func (b *bench) run(program string, args ...string) usage {
 	return b.finish(b.start(b.command(program, args...)))
 }
 
-// forgetPeak lowers our own peak memory to a few MiB, since a child's count starts from it.
-func forgetPeak() {
+// resetPeakMemory lowers our own peak memory to a few MiB, since a child's count starts from it.
+func resetPeakMemory() {
 	debug.FreeOSMemory()
 	check(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 }

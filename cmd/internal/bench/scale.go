@@ -19,7 +19,7 @@ func manyCases(b *bench) {
 	perTrial := func(cases int) func() time.Duration {
 		suite := b.suite(fmt.Sprint("suite", cases), "echo ok", cases)
 		return func() time.Duration {
-			forgetPeak()
+			resetPeakMemory()
 			state := b.fresh()
 			run := b.run("evalctl", "run", suite, "--jobs", "2", "--state-dir", state)
 			report := b.run("evalctl", "report", "latest", "--json", "--fail-on-fail", "--state-dir", state)
@@ -59,7 +59,7 @@ func manyJobs(b *bench) {
 
 func flood(b *bench) {
 	suite := b.suite("suite", "yes ok | head -c 1073741824", 1)
-	forgetPeak()
+	resetPeakMemory()
 	memory("peak memory with a runner that prints 1 GiB", b.run("evalctl", "run", suite, "--fail-on-fail", "--state-dir", b.fresh()).peak, 64)
 }
 

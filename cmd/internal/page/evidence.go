@@ -51,7 +51,8 @@ func attachEvidence(run *artifacts.Run, failures []failure) error {
 		if err != nil {
 			return err
 		}
-		if f.Evidence, err = json.Marshal(e); err != nil {
+		f.Evidence, err = json.Marshal(e)
+		if err != nil {
 			return err
 		}
 		left -= len(f.Evidence)
@@ -83,7 +84,7 @@ func readEvidence(run *artifacts.Run, f *failure, allowance int) (evidence, erro
 	if err != nil {
 		return evidence{}, err
 	}
-	files, err := readFiles(trial.Dir, telling(f), int64(allowance))
+	files, err := readFiles(trial.Dir, evidenceFiles(f), int64(allowance))
 	x := trial.Execution
 	return evidence{
 		Dir:       dir,
@@ -96,8 +97,8 @@ func readEvidence(run *artifacts.Run, f *failure, allowance int) (evidence, erro
 	}, err
 }
 
-// telling names the files that may explain a failure, in the order that the page shows them.
-func telling(f *failure) []string {
+// evidenceFiles names the files that may explain a failure, in the order that the page shows them.
+func evidenceFiles(f *failure) []string {
 	names := []string{artifacts.PatchFile, artifacts.OutputFile, artifacts.StdoutFile, artifacts.StderrFile}
 	for _, s := range f.Scores {
 		if !s.OK && artifacts.IsPlain(s.ID) {

@@ -13,7 +13,7 @@ import (
 // Comparison writes the verdict, both runs' figures, and the cases that moved.
 func (s Style) Comparison(w io.Writer, c *artifacts.Comparison) error {
 	p := &page{Style: s}
-	color := map[artifacts.Conclusion]ink{artifacts.Regressed: red, artifacts.Improved: green}[c.Verdict]
+	color := map[artifacts.Conclusion]colorCode{artifacts.Regressed: red, artifacts.Improved: green}[c.Verdict]
 	p.linef("%s against %s: %s", p.in(bold, Clean(c.New.RunID)), p.in(bold, Clean(c.Base.RunID)), p.in(color, string(c.Verdict)))
 	// The sentence is long, and its evidence comes last, in brackets.
 	p.linef("%s\n", strings.Replace(c.Sentence, " (", "\n(", 1))

@@ -58,7 +58,8 @@ func (cols columns) row(c artifacts.Case, t *artifacts.Trial) []string {
 	row := []string{
 		textCell(c.ID), strconv.Itoa(v.Repeat), textCell(string(v.Status)), textCell(string(v.ErrorCode)),
 		strconv.Itoa(v.Attempt), strconv.FormatInt(e.DurationMS, 10), exit,
-		textCell(strings.Join(c.Tags, ", ")), textCell(c.Group), textCell(gist(reasons(v.ErrorCode, v.Error, v.Scores))),
+		textCell(strings.Join(c.Tags, ", ")), textCell(c.Group),
+		textCell(firstReason(reasons(v.ErrorCode, v.Error, v.Scores))),
 	}
 	scores := map[string]float64{}
 	for _, s := range v.Scores {

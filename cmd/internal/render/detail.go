@@ -37,10 +37,10 @@ func (s Style) Detail(w io.Writer, d Detail) error {
 		p.linef("  %s %s", p.in(yellow, Clean(string(warning.Code))), shorten(Clean(warning.Message), maxLine))
 	}
 	p.changes(d)
-	p.start("Diff", withoutHashes(d.Diff), diffLines, diffInk)
-	p.start("Output", d.Output, textLines, func(string) ink { return plain })
+	p.start("Diff", withoutHashes(d.Diff), diffLines, diffColor)
+	p.start("Output", d.Output, textLines, func(string) colorCode { return plain })
 	for _, log := range d.Logs {
-		if !repeatsItself(d, log) {
+		if !alreadyShown(d, log) {
 			p.end(log)
 		}
 	}
@@ -121,7 +121,7 @@ func withoutHashes(diff Excerpt) Excerpt {
 	return diff
 }
 
-func diffInk(line string) ink {
+func diffColor(line string) colorCode {
 	switch {
 	case strings.HasPrefix(line, "diff "), strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "+++ "):
 		return dim
@@ -136,7 +136,7 @@ func diffInk(line string) ink {
 }
 
 // start prints the first lines of a file, or nothing if it is empty.
-func (p *page) start(title string, e Excerpt, most int, color func(line string) ink) {
+func (p *page) start(title string, e Excerpt, most int, color func(line string) colorCode) {
 	lines := cleanLines(e.Text)
 	if len(lines) == 0 {
 		return
@@ -162,8 +162,8 @@ func (p *page) end(log Excerpt) {
 	}
 }
 
-// repeatsItself reports whether a log is on the screen already, as the output or as a finding.
-func repeatsItself(d Detail, log Excerpt) bool {
+// alreadyShown reports whether a log is on the screen already, as the output or as a finding.
+func alreadyShown(d Detail, log Excerpt) bool {
 	if log.File == artifacts.StdoutFile {
 		return log.Text == d.Output.Text && !log.Truncated && len(cleanLines(log.Text)) <= textLines
 	}

@@ -51,16 +51,18 @@ func JUnit(w io.Writer, run *artifacts.Run, rep *artifacts.Report) error {
 	enc := xml.NewEncoder(w)
 	enc.Indent("", "  ")
 	root, suite := junitTotals("testsuites", rep), junitTotals("testsuite", rep)
-	suite.Attr = append(suite.Attr, attr("skipped", "0"), attr("timestamp", rep.CreatedTS.UTC().Format("2006-01-02T15:04:05")))
+	timestamp := rep.CreatedTS.UTC().Format("2006-01-02T15:04:05")
+	suite.Attr = append(suite.Attr, attr("skipped", "0"), attr("timestamp", timestamp))
 	err := within(enc, root, func() error {
 		return within(enc, suite, func() error { return junitBody(enc, run, rep) })
 	})
-	if err == nil {
-		err = enc.Close()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = io.WriteString(w, "\n")
+	if err := enc.Close(); err != nil {
+		return err
 	}
+	_, err = io.WriteString(w, "\n")
 	return err
 }
 
@@ -137,7 +139,11 @@ func (c *junitCase) explain(v artifacts.Verdict) {
 	for _, r := range all {
 		fmt.Fprintln(&text, r.source, strings.Join(r.lines, "\n"))
 	}
-	problem := &junitProblem{Message: gist(all), Type: Clean(string(v.ErrorCode)), Text: shorten(text.String(), maxProblem)}
+	problem := &junitProblem{
+		Message: firstReason(all),
+		Type:    Clean(string(v.ErrorCode)),
+		Text:    shorten(text.String(), maxProblem),
+	}
 	if v.Status != artifacts.Fail {
 		c.Error = problem
 		return

@@ -35,8 +35,8 @@ func findings(source string, all []artifacts.Finding) []reason {
 	return found
 }
 
-// gist puts the first reason on one line. A long one is usually a log, whose news is at its end.
-func gist(all []reason) string {
+// firstReason puts the first reason on one line. A long one is usually a log, whose error is at its end.
+func firstReason(all []reason) string {
 	if len(all) == 0 {
 		return ""
 	}

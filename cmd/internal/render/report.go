@@ -32,7 +32,7 @@ func (s Style) Summary(w io.Writer, rep *artifacts.Report) error {
 	}
 	for _, f := range shown {
 		title := runewidth.FillRight(trialTitle(rep, f.ID, f.Repeat), min(width, maxName))
-		p.linef("  %s %s  %s", p.status(f.Status), title, gist(reasons(f.ErrorCode, f.Error, f.Scores)))
+		p.linef("  %s %s  %s", p.status(f.Status), title, firstReason(reasons(f.ErrorCode, f.Error, f.Scores)))
 	}
 	if len(failed) > most {
 		p.notef("… and %s", figure.Plural(len(failed)-most, "more case"))

@@ -18,20 +18,20 @@ import (
 // Style writes for a terminal. The zero Style uses no colour.
 type Style struct{ Color bool }
 
-// ink is the parameter of an ANSI colour sequence.
-type ink string
+// colorCode is the parameter of an ANSI colour sequence.
+type colorCode string
 
 const (
-	plain  ink = ""
-	bold   ink = "1"
-	dim    ink = "2"
-	red    ink = "31"
-	green  ink = "32"
-	yellow ink = "33"
-	cyan   ink = "36"
+	plain  colorCode = ""
+	bold   colorCode = "1"
+	dim    colorCode = "2"
+	red    colorCode = "31"
+	green  colorCode = "32"
+	yellow colorCode = "33"
+	cyan   colorCode = "36"
 )
 
-func (s Style) in(color ink, text string) string {
+func (s Style) in(color colorCode, text string) string {
 	if !s.Color || color == plain || text == "" {
 		return text
 	}
@@ -143,7 +143,7 @@ func (p *page) table(header []string, rows [][]string) {
 }
 
 // list fills lines with the first of the names, under a heading. It prints nothing for none.
-func (p *page) list(title string, color ink, names []string) {
+func (p *page) list(title string, color colorCode, names []string) {
 	const most, width = 50, 78
 	if len(names) == 0 {
 		return

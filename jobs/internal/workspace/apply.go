@@ -67,7 +67,7 @@ type replay struct {
 	*builder
 	trial *artifacts.Trial
 
-	redacted, omitted, special, unusable tally
+	redacted, omitted, special, unusable pathCount
 }
 
 // clear removes what was deleted, or replaced by something that cannot be restored.
@@ -85,8 +85,10 @@ func (r *replay) restore(c artifacts.Change) error {
 	if c.Redacted {
 		r.redacted.add(c.Path)
 	}
+	if c.Status == Deleted {
+		return nil
+	}
 	switch {
-	case c.Status == Deleted:
 	case c.Kind == kindOther:
 		r.special.add(c.Path)
 	case c.Omitted:

@@ -23,15 +23,15 @@ import (
 // way to a name, and replaces whatever is in the way, so it never writes through a link.
 type builder struct {
 	root    string
-	laid    map[string]*node
+	created map[string]*node
 	checked map[string]bool // directories known to be real and writable
 }
 
 func newBuilder(root string) *builder {
-	return &builder{root: root, laid: map[string]*node{}, checked: map[string]bool{}}
+	return &builder{root: root, created: map[string]*node{}, checked: map[string]bool{}}
 }
 
-func (b *builder) lay(layers []Layer) error {
+func (b *builder) copyLayers(layers []Layer) error {
 	if err := b.dir("."); err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func inside(name string) bool {
 	return name != "." && name == path.Clean(name) && filepath.IsLocal(name) && !strings.Contains(name, "\x00")
 }
 
-// tree lays what the directory at source holds under dir.
+// tree copies what the directory at source holds to dir.
 func (b *builder) tree(source, dir string, scratch []byte) error {
 	names, err := list(source, scratch)
 	if err != nil {
@@ -111,21 +111,31 @@ func (b *builder) dir(name string) error {
 	if b.checked[name] {
 		return nil
 	}
-	var st stat
-	err := b.place(name, func(path string) (err error) {
-		made := call("mkdir", path, func() error { return unix.Mkdir(path, plainDir) })
-		if st, err = lstat(path); made != nil && !st.isDir() {
-			return made
+	return b.place(name, func(path string) error {
+		st, err := makeDir(path)
+		if err != nil {
+			return err
 		}
-		if err == nil && st.perm() != plainDir {
-			st, err = setPerm(path, plainDir)
-		}
-		return err
+		b.created[name] = &node{stat: st}
+		b.checked[name] = true
+		return nil
 	})
-	if err == nil {
-		b.laid[name], b.checked[name] = &node{stat: st}, true
+}
+
+// makeDir makes a directory with the plain mode, or gives that mode to one that is there.
+func makeDir(path string) (stat, error) {
+	mkdirErr := call("mkdir", path, func() error { return unix.Mkdir(path, plainDir) })
+	st, err := lstat(path)
+	if mkdirErr != nil && !st.isDir() {
+		return stat{}, mkdirErr
 	}
-	return err
+	if err != nil {
+		return stat{}, err
+	}
+	if st.perm() != plainDir {
+		return setPerm(path, plainDir)
+	}
+	return st, nil
 }
 
 func (b *builder) link(name, target string) error {
@@ -134,7 +144,7 @@ func (b *builder) link(name, target string) error {
 			return err
 		}
 		st, err := lstat(path)
-		b.laid[name] = &node{stat: st, text: target}
+		b.created[name] = &node{stat: st, text: target}
 		return err
 	})
 }
@@ -142,13 +152,17 @@ func (b *builder) link(name, target string) error {
 func (b *builder) file(name string, content node, perm uint32) error {
 	return b.place(name, func(path string) error {
 		st, err := writeNew(path, content, perm)
-		if err == nil && st.perm() != perm {
+		if err != nil {
+			return err
+		}
+		if st.perm() != perm {
 			st, err = setPerm(path, perm)
+			if err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			b.laid[name] = &node{stat: st, source: content.source, text: content.text}
-		}
-		return err
+		b.created[name] = &node{stat: st, source: content.source, text: content.text}
+		return nil
 	})
 }
 
@@ -177,7 +191,7 @@ func (b *builder) remove(name string) error {
 	}
 	// All are forgotten, as a file system that folds case knows this directory by other names too.
 	clear(b.checked)
-	maps.DeleteFunc(b.laid, func(laid string, _ *node) bool { return strings.HasPrefix(laid, name+"/") })
+	maps.DeleteFunc(b.created, func(below string, _ *node) bool { return strings.HasPrefix(below, name+"/") })
 	if atomicfile.RemoveAll(path) == nil {
 		return nil
 	}
@@ -192,7 +206,7 @@ func setPerm(path string, perm uint32) (stat, error) {
 	return lstat(path)
 }
 
-func writeNew(path string, content node, perm uint32) (st stat, err error) {
+func writeNew(path string, content node, perm uint32) (stat, error) {
 	if content.source != "" && cloneFile(path, content.source) {
 		return lstat(path)
 	}
@@ -206,9 +220,11 @@ func writeNew(path string, content node, perm uint32) (st stat, err error) {
 	if err != nil {
 		return stat{}, err
 	}
-	if err = fill(f, content); err == nil {
-		st, err = f.stat()
+	if err := fill(f, content); err != nil {
+		f.release()
+		return stat{}, err
 	}
+	st, err := f.stat()
 	return st, cmp.Or(err, f.close())
 }
 

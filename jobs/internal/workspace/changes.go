@@ -124,9 +124,9 @@ func (s *scan) noteUnreadable(c change) {
 	s.note(c)
 }
 
-// failed returns err only if it is the harness's own trouble.
+// failed notes a path that the runner made unreadable. Any other error is the harness's, and is returned.
 func (s *scan) failed(c change, err error) error {
-	if !outOfReach(err) {
+	if !isUnreadable(err) {
 		return err
 	}
 	s.noteUnreadable(c)
@@ -135,21 +135,24 @@ func (s *scan) failed(c change, err error) error {
 
 func (s *scan) belowUnknown(name string) bool {
 	for name != "." {
-		if name = path.Dir(name); s.unknown[name] {
+		name = path.Dir(name)
+		if s.unknown[name] {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *scan) entry(name string) (err error) {
+func (s *scan) entry(name string) error {
 	c := change{name: name, before: &s.absent}
 	if before, ok := s.baseline[name]; ok {
 		c.before, s.seen[name] = before, true
 	}
-	if c.after, err = lstat(under(s.Dir, name)); err != nil {
+	after, err := lstat(under(s.Dir, name))
+	if err != nil {
 		return s.failed(c, err)
 	}
+	c.after = after
 	if c.after.isDir() {
 		return s.dir(c)
 	}
@@ -177,8 +180,10 @@ func (s *scan) dir(c change) error {
 			return err
 		}
 	}
+	if c.before.mode == c.after.mode {
+		return nil
+	}
 	switch {
-	case c.before.mode == c.after.mode:
 	case c.before.isDir() || len(names) == 0:
 		s.note(c)
 	case c.before.exists():
@@ -197,16 +202,7 @@ func (s *scan) leaf(c change) error {
 		s.noteUnreadable(c)
 		return nil
 	}
-	after, err := nodeAt(under(s.Dir, c.name), c.after)
-	same := false
-	switch {
-	case err != nil:
-	case after.mode == c.before.mode && after.size == c.before.size:
-		same, err = s.sameContent(*c.before, after)
-	default:
-		// The mode says nothing of another user's file, or of an access control list.
-		err = after.probe()
-	}
+	same, err := s.unchanged(c)
 	if pe, ok := errors.AsType[*fs.PathError](err); ok && pe.Path == c.before.source {
 		return err // the snapshot is the harness's
 	}
@@ -217,6 +213,20 @@ func (s *scan) leaf(c change) error {
 		s.note(c)
 	}
 	return nil
+}
+
+// unchanged reports whether a file or link has the mode and content that it had. It fails if the
+// content cannot be read.
+func (s *scan) unchanged(c change) (bool, error) {
+	after, err := nodeAt(under(s.Dir, c.name), c.after)
+	if err != nil {
+		return false, err
+	}
+	if after.mode == c.before.mode && after.size == c.before.size {
+		return s.sameContent(*c.before, after)
+	}
+	// The mode says nothing of another user's file, or of an access control list.
+	return false, after.probe()
 }
 
 // sameContent compares two nodes of one size.

@@ -29,7 +29,8 @@ func (w *Workspace) Exists(name string) bool {
 			return false
 		case st.isLink():
 			dir, target, ok := w.follow(next)
-			if links++; !ok || links > maxLinks {
+			links++
+			if !ok || links > maxLinks {
 				return false
 			}
 			at, rest = dir, append(strings.Split(target, "/"), rest...)
@@ -50,8 +51,11 @@ func (w *Workspace) follow(link string) (dir, target string, ok bool) {
 	}
 	// The runner may know its directory by either name.
 	resolved, err := filepath.EvalSymlinks(w.Dir)
+	if err != nil {
+		return "", "", false
+	}
 	for _, root := range []string{w.Dir, resolved} {
-		if rest, ok := strings.CutPrefix(target, root); err == nil && ok && (rest == "" || rest[0] == '/') {
+		if rest, ok := strings.CutPrefix(target, root); ok && (rest == "" || rest[0] == '/') {
 			return ".", rest, true
 		}
 	}

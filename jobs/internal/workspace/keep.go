@@ -49,7 +49,7 @@ type keeper struct {
 func (k *keeper) dir(dir string) error {
 	names, err := list(under(k.root, dir), k.scratch)
 	if err != nil {
-		return unlessOutOfReach(err)
+		return ignoreUnreadable(err)
 	}
 	for _, name := range names {
 		if err := k.entry(child(dir, name)); err != nil && !badName(err) {
@@ -63,7 +63,7 @@ func (k *keeper) entry(name string) error {
 	st, err := lstat(under(k.root, name))
 	stored := k.r.String(name)
 	if err != nil || st.denied() || !utf8.ValidString(name) || !storable(stored) {
-		return unlessOutOfReach(err)
+		return ignoreUnreadable(err)
 	}
 	stored = under(artifacts.WorkspaceDir, stored)
 	switch {
@@ -83,7 +83,7 @@ func (k *keeper) entry(name string) error {
 
 func (k *keeper) file(stored string, content node) error {
 	if err := content.probe(); err != nil {
-		return unlessOutOfReach(err)
+		return ignoreUnreadable(err)
 	}
 	k.left -= content.size
 	return k.w.AddFunc(stored, content.isExecutable(), func(out io.Writer) error {
@@ -95,13 +95,13 @@ func (k *keeper) file(stored string, content node) error {
 func (k *keeper) link(name string) error {
 	target, err := os.Readlink(under(k.root, name))
 	if err != nil || !utf8.ValidString(target) {
-		return unlessOutOfReach(err)
+		return ignoreUnreadable(err)
 	}
 	return k.w.AddLink(under(artifacts.WorkspaceDir, k.r.String(name)), k.r.String(target))
 }
 
-func unlessOutOfReach(err error) error {
-	if outOfReach(err) {
+func ignoreUnreadable(err error) error {
+	if isUnreadable(err) {
 		return nil
 	}
 	return err

@@ -34,7 +34,7 @@ type patcher struct {
 }
 
 // writePatch writes the edits that fit, and returns those it left out.
-func writePatch(w io.Writer, edits []edit, r *redact.Redactor, limits limits) (skipped tally, err error) {
+func writePatch(w io.Writer, edits []edit, r *redact.Redactor, limits limits) (skipped pathCount, err error) {
 	if len(edits) == 0 {
 		return skipped, nil
 	}
@@ -102,7 +102,8 @@ func (p *patcher) entry(name string, before, after node) error {
 	}
 	body := ""
 	if oldID != newID && before.size+redacted.size > 0 {
-		if body, err = p.body(name, before, redacted); err != nil {
+		body, err = p.body(name, before, redacted)
+		if err != nil {
 			return err
 		}
 	}

@@ -72,7 +72,7 @@ type saver struct {
 	diff  artifacts.Diff
 	edits []edit
 
-	unreadable, unlisted, omitted, unpatched tally
+	unreadable, unlisted, omitted, unpatched pathCount
 }
 
 func (s *saver) add(c change) error {
@@ -119,7 +119,8 @@ func octal(st stat) string {
 }
 
 func (s *saver) addContent(entry *artifacts.Change, before, after node) (err error) {
-	if entry.SHA256Before, err = s.checksum(before); err != nil {
+	entry.SHA256Before, err = s.checksum(before)
+	if err != nil {
 		return err
 	}
 	if after.isFile() {
@@ -181,8 +182,12 @@ func (s *saver) warnings() (all []diag.Warning) {
 	var cuts []string
 	for _, cut := range []struct {
 		from  string
-		paths tally
-	}{{artifacts.DiffFile, s.unlisted}, {artifacts.ChangesDir + "/", s.omitted}, {artifacts.PatchFile, s.unpatched}} {
+		paths pathCount
+	}{
+		{artifacts.DiffFile, s.unlisted},
+		{artifacts.ChangesDir + "/", s.omitted},
+		{artifacts.PatchFile, s.unpatched},
+	} {
 		if cut.paths.count > 0 {
 			cuts = append(cuts, fmt.Sprintf("%s lacks %s", cut.from, cut.paths))
 		}
@@ -195,22 +200,23 @@ func (s *saver) warnings() (all []diag.Warning) {
 	return all
 }
 
-// tally counts paths and quotes the first few. They must be redacted already, since quoting and
+// pathCount counts paths and quotes the first few. They must be redacted already, since quoting and
 // shortening would disguise a secret.
-type tally struct {
+type pathCount struct {
 	count  int
 	quoted []string
 }
 
-func (t *tally) add(name string) {
-	if t.count++; t.count <= 3 {
-		t.quoted = append(t.quoted, fmt.Sprintf("%.120q", name))
+func (c *pathCount) add(name string) {
+	c.count++
+	if c.count <= 3 {
+		c.quoted = append(c.quoted, fmt.Sprintf("%.120q", name))
 	}
 }
 
-func (t tally) String() string {
-	s := strings.Join(t.quoted, ", ")
-	if more := t.count - len(t.quoted); more > 0 {
+func (c pathCount) String() string {
+	s := strings.Join(c.quoted, ", ")
+	if more := c.count - len(c.quoted); more > 0 {
 		s += fmt.Sprintf(" and %d more", more)
 	}
 	return s

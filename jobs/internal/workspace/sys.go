@@ -14,8 +14,8 @@ const maxEntries = 1 << 20
 
 var errTooMany = errors.New("too many entries")
 
-// outOfReach reports whether a failure to read the workspace is the runner's doing.
-func outOfReach(err error) bool {
+// isUnreadable reports whether a failure to read the workspace is the runner's doing.
+func isUnreadable(err error) bool {
 	return isAny(err, unix.EACCES, unix.EPERM, unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.ENAMETOOLONG, errTooMany)
 }
 

@@ -2,7 +2,7 @@
 //
 // What a runner leaves is untrusted: its links are not followed, its FIFOs are not opened, and
 // nothing of it is read without a bound. Nor does any of it cause an error. Errors are the
-// harness's own trouble, such as a full disk, and wrap their errno.
+// harness's own, such as a full disk, and wrap their errno.
 //
 // Paths are checked and then used, so no process may be at work in the tree during a call.
 package workspace
@@ -14,13 +14,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Layer is a tree to lay in a workspace. Exactly one field is set.
+// Layer is a tree to copy into a workspace. Exactly one field is set.
 type Layer struct {
 	Dir   string            // a trusted directory, which stays as it is while the workspace is in use
 	Files map[string]string // text by slash-separated path
 }
 
-// Workspace is a directory, and the memory of what it held when it was made.
+// Workspace is a directory, and a record of what it held when it was made.
 type Workspace struct {
 	Dir string
 
@@ -29,7 +29,7 @@ type Workspace struct {
 	parent   stat             // the directory above Dir
 }
 
-// Create makes dir and lays the layers in it, in order. That is the baseline for
+// Create makes dir and copies the layers into it, in order. That is the baseline for
 // [Workspace.Changes]; nothing that was in dir before is part of it.
 func Create(dir string, layers []Layer) (*Workspace, error) {
 	dir, err := filepath.Abs(dir)
@@ -37,23 +37,24 @@ func Create(dir string, layers []Layer) (*Workspace, error) {
 		return nil, err
 	}
 	w := &Workspace{Dir: dir}
-	if w.parent, err = lstat(filepath.Dir(dir)); err != nil {
+	w.parent, err = lstat(filepath.Dir(dir))
+	if err != nil {
 		if err := os.MkdirAll(filepath.Dir(dir), plainDir); err != nil {
 			return nil, err
 		}
 	}
 	b := newBuilder(dir)
-	if err := b.lay(layers); err != nil {
+	if err := b.copyLayers(layers); err != nil {
 		return nil, err
 	}
-	w.baseline = b.laid
+	w.baseline = b.created
 	for _, n := range w.baseline {
 		w.newest = max(w.newest, n.ctime)
 	}
 	return w, nil
 }
 
-// Overlay lays more layers over whatever the runner left. Afterwards, even with no layers, Dir is
+// Overlay copies more layers over whatever the runner left. Afterwards, even with no layers, Dir is
 // a real directory that can be entered. The baseline stays as it was.
 func (w *Workspace) Overlay(layers []Layer) error {
 	if _, ok := w.root(); !ok {
@@ -61,7 +62,7 @@ func (w *Workspace) Overlay(layers []Layer) error {
 			return err
 		}
 	}
-	return newBuilder(w.Dir).lay(layers)
+	return newBuilder(w.Dir).copyLayers(layers)
 }
 
 // root describes Dir, unless it is gone or something else has taken its place.

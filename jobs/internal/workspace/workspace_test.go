@@ -28,7 +28,7 @@ func TestCreateRefusesBadLayers(t *testing.T) {
 		{Files: files{"../x": ""}}, {Files: files{".": ""}}, {Dir: tempDir(t) + "/missing"}, layer(t, "mkfifo pipe")[0],
 	} {
 		if _, err := Create(tempDir(t)+"/w", []Layer{l}); err == nil {
-			t.Errorf("%v was laid", l)
+			t.Errorf("%v was accepted", l)
 		}
 	}
 }
