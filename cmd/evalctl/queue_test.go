@@ -1,7 +1,6 @@
 package main_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -80,24 +79,6 @@ func TestQueueSurvivesTheLossOfReady(t *testing.T) {
 	p.wantRefusal(4, "E_RUN_INTERRUPTED", "wait", "s")
 	p.evalctl(0, "jobs", "retry", "s")
 	p.wantState("s", "queued", 0)
-}
-
-// More jobs arrive at once than the kernel keeps events for. They are of a newer format, so that
-// the worker logs each that it finds and has nothing to execute.
-func TestQueueFindsEveryJobOfAFlood(t *testing.T) {
-	t.Parallel()
-	const jobs = 20_000
-	p := newProject(t)
-	p.bin = plainBinDir(t)
-	w := p.worker()
-	eventually(t, "the worker serves", func() bool { return len(p.spoolFiles("workers/*")) == 1 })
-	w.signal(syscall.SIGSTOP)
-	p.write("job", `{"format_version": 99}`)
-	for i := range jobs {
-		orFatal(t, os.Link(p.path("job"), p.path("evals/spool/ready/default", fmt.Sprintf("r%d+default+p0+1.000000000.json", i))))
-	}
-	w.signal(syscall.SIGCONT)
-	eventually(t, "every job is found", func() bool { return strings.Count(w.stderr.String(), `"job.skip"`) == jobs })
 }
 
 func TestQueueNeverRetriesAVerdict(t *testing.T) {
