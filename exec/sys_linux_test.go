@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// stubbornTree is shell code that starts a grandchild, a child that ignores
+// hardToKillTree is shell code that starts a grandchild, a child that ignores
 // TERM, and an orphan in a new session with no environment.
-func stubbornTree(t *testing.T) (script string, pidFiles []string) {
+func hardToKillTree(t *testing.T) (script string, pidFiles []string) {
 	needProgram(t, "setsid")
 	pidFiles = []string{"grandchild", "deaf", "escaped"}
 	script = "(" + sleeper("grandchild") + "; :) & " +
@@ -28,17 +28,17 @@ func stubbornTree(t *testing.T) (script string, pidFiles []string) {
 	return script, pidFiles
 }
 
-func TestExitEndsAStubbornTree(t *testing.T) {
+func TestExitEndsAHardToKillTree(t *testing.T) {
 	dir := t.TempDir()
-	script, pids := stubbornTree(t)
+	script, pids := hardToKillTree(t)
 	wantStdout(t, supervisor(t), shell(dir, script+"echo ok"), "ok\n")
 	wantGone(t, dir, pids...)
 }
 
-func TestTimeoutEndsAStubbornTree(t *testing.T) {
+func TestTimeoutEndsAHardToKillTree(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	script, pids := stubbornTree(t)
+	script, pids := hardToKillTree(t)
 	c := shell(dir, script+"trap '' TERM; echo so far; sleep 100")
 	c.Timeout = time.Second
 	res := mustRun(t, supervisor(t), c)
@@ -52,7 +52,7 @@ func TestTimeoutEndsAStubbornTree(t *testing.T) {
 func TestCallerKilled(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	script, pids := stubbornTree(t)
+	script, pids := hardToKillTree(t)
 	cmd := caller(t, dir, `exec "$0"`, script+"echo $PPID >supervisor; wait")
 	check(t, cmd.Start())
 	pidIn(t, dir, "supervisor")

@@ -18,7 +18,7 @@ func TestBackgroundChildEndsWithTheCommand(t *testing.T) {
 	wantGone(t, dir, "child")
 }
 
-func TestTimeoutLetsTheCommandTidyUp(t *testing.T) {
+func TestTimeoutLetsTheCommandCleanUp(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	c := shell(dir, "trap 'echo tidied; exit 0' TERM; echo begun; "+sleeper("child")+" & kill -STOP $$")

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-const patience = 30 * time.Second
+const testTimeout = 30 * time.Second
 
 // fataler is what testing and rapid have in common.
 type fataler interface {
@@ -87,8 +87,8 @@ func await[T any](t fataler, c <-chan T) (v T) {
 	t.Helper()
 	select {
 	case v = <-c:
-	case <-time.After(patience):
-		t.Fatalf("nothing happened for %v", patience)
+	case <-time.After(testTimeout):
+		t.Fatalf("nothing happened for %v", testTimeout)
 	}
 	return v
 }

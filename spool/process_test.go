@@ -153,7 +153,7 @@ func (t child) fillDisk(s *Spool) {
 	ok(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
 }
 
-func TestNoRoomToWrite(t *testing.T) {
+func TestJobMovesWhenNothingCanBeWritten(t *testing.T) {
 	s := newSpool(t)
 	put(t, s, key("a"), Active)
 	ok(t, as(t, "full", s.root).Run())

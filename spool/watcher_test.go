@@ -117,7 +117,7 @@ func TestForeignFilesComeFirst(t *testing.T) {
 	equal(t, ids(s, Dead), "[notes.json notes.json~1]")
 }
 
-func TestEmptyFileIsOfferedInTheEnd(t *testing.T) {
+func TestEmptyFileIsEventuallyOffered(t *testing.T) {
 	s := newSpool(t)
 	w := watch(t, s)
 	ok(t, os.WriteFile(s.path(Ready, key("a")), nil, 0o600))
@@ -139,7 +139,7 @@ func TestCopyOfARunningJobWaits(t *testing.T) {
 	ok(t, j.Move(Active, nil))
 }
 
-func TestDirectoriesMadeAgain(t *testing.T) {
+func TestWatcherFollowsRecreatedDirectories(t *testing.T) {
 	for _, name := range []string{"ready/q", "ready", "."} {
 		for _, events := range []bool{true, false} {
 			t.Run(name, func(t *testing.T) {
@@ -166,7 +166,7 @@ func TestDirectoriesMadeAgain(t *testing.T) {
 	}
 }
 
-func TestTwentyThousandAtOnce(t *testing.T) {
+func TestWatcherSurvivesEventQueueOverflow(t *testing.T) {
 	t.Parallel()
 	const n = 20_000
 	s := newSpool(t)

@@ -15,7 +15,7 @@ import (
 	"evalctl/jobs"
 )
 
-func TestOperatorLogHasTheDocumentedFields(t *testing.T) {
+func TestWorkerLogHasTheDocumentedFields(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.suite("s", "echo ok", 1)
@@ -48,7 +48,7 @@ func TestOperatorLogHasTheDocumentedFields(t *testing.T) {
 	}
 }
 
-func TestOperatorFollowsALogAcrossACrash(t *testing.T) {
+func TestLogsFollowAcrossACrash(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	s := p.heldSuite("s", 2, "echo ok")
@@ -66,7 +66,7 @@ func TestOperatorFollowsALogAcrossACrash(t *testing.T) {
 	}
 }
 
-func TestOperatorListsRunsInPages(t *testing.T) {
+func TestJobsListPaginates(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.suite("s", "echo ok", 2)
@@ -97,7 +97,7 @@ func TestOperatorListsRunsInPages(t *testing.T) {
 	}
 }
 
-func TestOperatorDoctorGivesRemedies(t *testing.T) {
+func TestDoctorGivesRemedies(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	wantRemedy := func(component, remedy string) {
@@ -129,7 +129,7 @@ func TestOperatorDoctorGivesRemedies(t *testing.T) {
 	wantRemedy("permissions", "chmod o-w")
 }
 
-func TestOperatorIsToldWhenTheWorkerIsReady(t *testing.T) {
+func TestWorkerNotifiesSystemdWhenReady(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	// A socket's path must be short, and the test's own directory has a long one.
@@ -146,7 +146,7 @@ func TestOperatorIsToldWhenTheWorkerIsReady(t *testing.T) {
 	}
 }
 
-func TestOperatorMistakesStopTheWorkerAtOnce(t *testing.T) {
+func TestWorkerExitsOnBadConfiguration(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.write("file", "")
@@ -161,7 +161,7 @@ func TestOperatorMistakesStopTheWorkerAtOnce(t *testing.T) {
 	}
 }
 
-func TestOperatorSetsAFloorOfFreeSpace(t *testing.T) {
+func TestMinFreeDisk(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.suite("s", "echo ok", 1)

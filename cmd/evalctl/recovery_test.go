@@ -76,7 +76,7 @@ func TestRecoveryCrashBudgetSparesNeighbours(t *testing.T) {
 	}
 }
 
-func TestRecoveryDoesNotBlameAJobThatProgresses(t *testing.T) {
+func TestRecoveryResetsCrashCountOnProgress(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	s := p.heldSuite("s", 5, "echo ok")

@@ -71,7 +71,7 @@ func TestResumeTakesOverAQueuedJob(t *testing.T) {
 	}
 }
 
-func TestResumeByWayOfALinkHoldsUpNoOtherJob(t *testing.T) {
+func TestResumeThroughSymlinkBlocksNoOtherJob(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	s := p.heldSuite("s", 1, "echo ok")
@@ -89,7 +89,7 @@ func TestResumeByWayOfALinkHoldsUpNoOtherJob(t *testing.T) {
 	s.wantStarts("c1")
 }
 
-func TestResumeWithMaxErrorsSetAnew(t *testing.T) {
+func TestResumeWithNewMaxErrors(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	s := p.heldSuite("s", 5, "exit 1")

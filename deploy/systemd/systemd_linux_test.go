@@ -18,8 +18,8 @@ import (
 
 const unitName = "evalctl-worker.service"
 
-// lacking skips a test that wants more than Go, make and sh. CI has everything, so there it fails.
-func lacking(t *testing.T, what string) {
+// skipMissing skips a test that wants more than Go, make and sh. CI has everything, so there it fails.
+func skipMissing(t *testing.T, what string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
 		t.Fatalf("CI lacks %s", what)
@@ -30,7 +30,7 @@ func lacking(t *testing.T, what string) {
 func run(t *testing.T, program string, args ...string) string {
 	t.Helper()
 	if _, err := exec.LookPath(program); err != nil {
-		lacking(t, program)
+		skipMissing(t, program)
 	}
 	out, err := exec.Command(program, args...).CombinedOutput()
 	if err != nil {
@@ -82,7 +82,7 @@ func TestUnitsOutwaitTheGracePeriod(t *testing.T) {
 
 func TestEntriesMakeAStateDirectoryForTheGroup(t *testing.T) {
 	if os.Geteuid() != 0 {
-		lacking(t, "root")
+		skipMissing(t, "root")
 	}
 	root := t.TempDir()
 	here, err := os.Getwd()

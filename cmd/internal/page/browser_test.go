@@ -158,8 +158,8 @@ func eval[T any](p *tab, format string, args ...any) T {
 	return v
 }
 
-// settle lets the page handle the scrolling, resizing and toggling that it has been sent.
-func (p *tab) settle() {
+// waitForRender lets the page handle the scrolling, resizing and toggling that it has been sent.
+func (p *tab) waitForRender() {
 	p.t.Helper()
 	eval[float64](p, `new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))`)
 }
@@ -167,7 +167,7 @@ func (p *tab) settle() {
 func (p *tab) click(selector string) {
 	p.t.Helper()
 	p.do(chromedp.Click(chromedp.CSS(selector)))
-	p.settle()
+	p.waitForRender()
 }
 
 func (p *tab) press(keys string) {
@@ -187,7 +187,7 @@ func (p *tab) search(text string) {
 func (p *tab) wantNarrowFit() {
 	p.t.Helper()
 	p.do(chromedp.EmulateViewport(340, 800))
-	p.settle()
+	p.waitForRender()
 	p.wantTrue(`[document.documentElement, ...document.querySelectorAll(".card")].every((e) => e.scrollWidth <= e.clientWidth)`)
 }
 

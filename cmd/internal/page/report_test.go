@@ -189,7 +189,7 @@ func testPolicy(t *testing.T, b browser) {
 	p := b.open(t, reportPage(t, sample()))
 	p.wantTrue(`fetch("data:,harmless").then(() => false, () => true)`)
 	p.wantTrue(`(() => { try { document.body.innerHTML = "<b>"; return false } catch { return true } })()`)
-	p.settle()
+	p.waitForRender()
 	if got := strings.Join(p.takeComplaints(), "\n"); !strings.Contains(got, "default-src 'none'") {
 		t.Errorf("the browser did not cite the policy: %q", got)
 	}
@@ -222,7 +222,7 @@ func testTenThousandTrials(t *testing.T, b browser) {
 	p.want("#detail", "begin", "end", "cases/case%2F1999@3/runner.stderr.txt")
 
 	eval[float64](p, `grid.scrollTop = grid.scrollHeight / 2`)
-	p.settle()
+	p.waitForRender()
 	p.want(caseNames, "case/1000")
 	p.wantTrue(`document.querySelectorAll("*").length < 2000`)
 

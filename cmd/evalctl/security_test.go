@@ -1,7 +1,7 @@
 package main_test
 
 // The points of the security posture that a script cannot test. The others are
-// testdata/script/postureNN_*.
+// testdata/script/security_*.
 
 import (
 	"encoding/json"
@@ -16,7 +16,7 @@ import (
 	"testing"
 )
 
-func TestPosture08ReadersSeeOnlyWholeArtifacts(t *testing.T) {
+func TestSecurityReadersSeeOnlyWholeArtifacts(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	const trials, size = 30, 500_000
@@ -49,7 +49,7 @@ func TestPosture08ReadersSeeOnlyWholeArtifacts(t *testing.T) {
 	}
 }
 
-func TestPosture10UnreadablePaths(t *testing.T) {
+func TestSecurityUnreadablePaths(t *testing.T) {
 	t.Parallel()
 	t.Run("as the invoker", func(t *testing.T) { checkUnreadablePaths(t, nil) })
 	t.Run("as another user", func(t *testing.T) {
@@ -99,7 +99,7 @@ func checkUnreadablePaths(t *testing.T, user *syscall.Credential) {
 	}
 }
 
-func TestPosture11ASuiteOpensNoConnection(t *testing.T) {
+func TestSecuritySuiteOpensNoConnection(t *testing.T) {
 	t.Parallel()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -133,7 +133,7 @@ func TestPosture11ASuiteOpensNoConnection(t *testing.T) {
 // harnessPIDs is shell that lists the supervisor of a command, and the evalctl or worker above it.
 const harnessPIDs = `$PPID $(sed -n 's/^PPid:\s*//p' /proc/$PPID/status)`
 
-func TestPosture11NoNetworkSocketIsOpen(t *testing.T) {
+func TestSecurityNoNetworkSocketIsOpen(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS != "linux" {
 		t.Skip("needs /proc")

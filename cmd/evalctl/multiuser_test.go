@@ -11,7 +11,7 @@ import (
 )
 
 // The ids need no entry in the machine's lists of users and groups.
-const boxGroup, boxWorker, boxProducer, boxColleague, boxStranger = 61000, 61001, 61002, 61003, 61004
+const sharedGID, workerUID, producerUID, colleagueUID, strangerUID = 61000, 61001, 61002, 61003, 61004
 
 // startMasked starts one of the binaries under a umask, and as a user if one is given.
 func (p *project) startMasked(umask string, user *syscall.Credential, program string, args ...string) *process {
@@ -22,11 +22,11 @@ func (p *project) startMasked(umask string, user *syscall.Credential, program st
 	return startProcess(p.t, cmd)
 }
 
-func boxMember(id uint32) *syscall.Credential {
-	return &syscall.Credential{Uid: id, Gid: id, Groups: []uint32{boxGroup}}
+func groupMember(id uint32) *syscall.Credential {
+	return &syscall.Credential{Uid: id, Gid: id, Groups: []uint32{sharedGID}}
 }
 
-func TestSharedBoxUsersOfOneGroup(t *testing.T) {
+func TestMultiuserUsersOfOneGroup(t *testing.T) {
 	t.Parallel()
 	needRoot(t)
 	for name, mode := range map[string]fs.FileMode{"setgid": 0o770 | fs.ModeSetgid, "plain": 0o770} {
@@ -37,37 +37,37 @@ func TestSharedBoxUsersOfOneGroup(t *testing.T) {
 				orFatal(t, os.Chmod(dir, 0o777|fs.ModeSticky))
 			}
 			orFatal(t, os.Mkdir(p.path("state"), 0o700))
-			orFatal(t, os.Chown(p.path("state"), 0, boxGroup))
+			orFatal(t, os.Chown(p.path("state"), 0, sharedGID))
 			orFatal(t, os.Chmod(p.path("state"), mode))
 			s := p.heldSuite("s", 2, "mkdir made; echo new > made/file; echo ok")
 			p.write("s.starts", "")
-			orFatal(t, os.Chown(p.path("s.starts"), boxWorker, boxGroup))
+			orFatal(t, os.Chown(p.path("s.starts"), workerUID, sharedGID))
 			as := func(id uint32, exit int, args ...string) answer {
 				t.Helper()
-				return p.startMasked("077", boxMember(id), "evalctl", append(args, "--json")...).answer(exit)
+				return p.startMasked("077", groupMember(id), "evalctl", append(args, "--json")...).answer(exit)
 			}
 
-			as(boxProducer, 0, "enqueue", "s", "--run-id", "r", "--keep-workspace")
-			as(boxColleague, 0, "jobs", "cancel", "r")
-			as(boxProducer, 0, "jobs", "retry", "r")
+			as(producerUID, 0, "enqueue", "s", "--run-id", "r", "--keep-workspace")
+			as(colleagueUID, 0, "jobs", "cancel", "r")
+			as(producerUID, 0, "jobs", "retry", "r")
 			s.release("c1")
-			w := p.startMasked("077", boxMember(boxWorker), "evalctl-worker", "--slots", "1")
+			w := p.startMasked("077", groupMember(workerUID), "evalctl-worker", "--slots", "1")
 			s.awaitStarts(2)
-			if a := as(boxProducer, 0, "jobs", "cancel", "r"); a.Data.State != "canceled" || a.Data.Progress.Done != 1 {
+			if a := as(producerUID, 0, "jobs", "cancel", "r"); a.Data.State != "canceled" || a.Data.Progress.Done != 1 {
 				t.Fatalf("cancel: %s", a.raw)
 			}
 			s.release("all")
-			as(boxColleague, 0, "jobs", "retry", "r")
-			as(boxProducer, 0, "wait", "r", "--fail-on-fail")
-			as(boxColleague, 0, "report", "r", "--fail-on-fail")
-			as(boxColleague, 0, "logs", "r")
-			as(boxColleague, 1, "status", "latest")
-			p.startMasked("077", &syscall.Credential{Uid: boxStranger, Gid: boxStranger}, "evalctl", "--json", "enqueue", "s").wantRefusal(3, "E_STORAGE")
+			as(colleagueUID, 0, "jobs", "retry", "r")
+			as(producerUID, 0, "wait", "r", "--fail-on-fail")
+			as(colleagueUID, 0, "report", "r", "--fail-on-fail")
+			as(colleagueUID, 0, "logs", "r")
+			as(colleagueUID, 1, "status", "latest")
+			p.startMasked("077", &syscall.Credential{Uid: strangerUID, Gid: strangerUID}, "evalctl", "--json", "enqueue", "s").wantRefusal(3, "E_STORAGE")
 			w.stopWorker()
 
-			as(boxColleague, 0, "jobs", "prune", "--older-than", "0", "--yes")
-			as(boxProducer, 0, "status", "latest")
-			as(boxProducer, 0, "jobs", "prune", "--older-than", "0", "--yes")
+			as(colleagueUID, 0, "jobs", "prune", "--older-than", "0", "--yes")
+			as(producerUID, 0, "status", "latest")
+			as(producerUID, 0, "jobs", "prune", "--older-than", "0", "--yes")
 			if left, err := os.ReadDir(p.path("state/runs")); len(left) > 0 || err != nil {
 				t.Errorf("prune left %v (%v)", left, err)
 			}
@@ -86,7 +86,7 @@ func walkState(t *testing.T, dir string, visit func(path string, info fs.FileInf
 	}))
 }
 
-func TestSharedBoxPrivateStateStaysPrivate(t *testing.T) {
+func TestMultiuserPrivateStateStaysPrivate(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).with("EVALCTL_STATE_DIR=state")
 	orFatal(t, os.Mkdir(p.path("state"), 0o700))
@@ -101,7 +101,7 @@ func TestSharedBoxPrivateStateStaysPrivate(t *testing.T) {
 	})
 }
 
-func TestSharedBoxRefusesAWorldWritableSpool(t *testing.T) {
+func TestMultiuserRefusesAWorldWritableSpool(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.suite("s", "echo ok", 1)
@@ -124,7 +124,7 @@ func TestSharedBoxRefusesAWorldWritableSpool(t *testing.T) {
 	}
 }
 
-func TestSharedBoxSecretsStayOutOfTheSpool(t *testing.T) {
+func TestMultiuserSecretsStayOutOfTheSpool(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).with("EVALCTL_STATE_DIR=state")
 	p.suite("s", `echo "$API_KEY" | tee leak >&2; case $EVALCTL_CASE_ID-$API_KEY in c1-*worker) echo ok;; *) exit 1;; esac`, 3)

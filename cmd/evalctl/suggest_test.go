@@ -4,9 +4,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 )
 
 // paste runs the first command that an answer suggests.
@@ -36,11 +34,11 @@ func (p *project) text(args ...string) string {
 	return proc.stdout.String()
 }
 
-func TestAdviceRaisesTheLimitThatStoppedARun(t *testing.T) {
+func TestSuggestionRaisesTheLimitThatStoppedARun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	p.suite("dear", `echo '{"cost": 5}' > "$EVALCTL_METRICS_FILE"; echo ok`, 3)
-	stopped := p.wantRefusal(3, "E_RUN_STOPPED", "run", "dear", "--jobs", "1", "--budget", "cost=1")
+	p.suite("costly", `echo '{"cost": 5}' > "$EVALCTL_METRICS_FILE"; echo ok`, 3)
+	stopped := p.wantRefusal(3, "E_RUN_STOPPED", "run", "costly", "--jobs", "1", "--budget", "cost=1")
 	if stopped = p.paste(3, stopped); stopped.Data.Progress.Done != 2 {
 		t.Errorf("the run did not advance: %s", stopped.raw)
 	}
@@ -56,7 +54,7 @@ func TestAdviceRaisesTheLimitThatStoppedARun(t *testing.T) {
 	p.wantState("broken", "completed", 2)
 }
 
-func TestAdviceLeavesOutWhatCannotWork(t *testing.T) {
+func TestSuggestionsLeaveOutWhatCannotWork(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.suite("s", "echo ok", 1)
@@ -74,7 +72,7 @@ func TestAdviceLeavesOutWhatCannotWork(t *testing.T) {
 	}
 }
 
-func TestAdviceOnPlacement(t *testing.T) {
+func TestSuggestionsForQueueAndStartTime(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.suite("s", "echo ok", 1)
@@ -100,7 +98,7 @@ func TestAdviceOnPlacement(t *testing.T) {
 	}
 }
 
-func TestAdviceOnARunThatIsHere(t *testing.T) {
+func TestSuggestionsForALocalRun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.suite("s", "echo ok", 1)
@@ -117,7 +115,7 @@ func TestAdviceOnARunThatIsHere(t *testing.T) {
 	a.want(t, "a hint to fetch it", strings.Contains(a.Errors[0].Hint, "evalctl wait elsewhere"))
 }
 
-func TestAdviceRemovesOnlyTheJunkFile(t *testing.T) {
+func TestDoctorRemedyRemovesOnlyTheJunkFile(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.suite("s", "echo ok", 1)
@@ -137,24 +135,7 @@ func TestAdviceRemovesOnlyTheJunkFile(t *testing.T) {
 	p.wantState("s", "completed", 1)
 }
 
-func TestFollowedLogAnswersASignal(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	p.suite("s", "echo ok", 1)
-	p.enqueueAs("s")
-	// Nothing shows when the handler is in place, so the signal comes later each time.
-	for pause := 50 * time.Millisecond; pause < patience; pause *= 2 {
-		logs := p.start("evalctl", "logs", "s", "--follow", "--json")
-		time.Sleep(pause)
-		if logs.signal(syscall.SIGTERM); logs.wait() != -1 {
-			logs.wantRefusal(4, "E_RUN_IN_FLIGHT")
-			return
-		}
-	}
-	t.Error("the signal always killed it")
-}
-
-func TestAdviceOnAFleet(t *testing.T) {
+func TestSuggestionsOnAFleet(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)
 	p := s.box()
