@@ -10,7 +10,7 @@ LDFLAGS := -X evalctl/cmd/internal/cmdline.commit=$(COMMIT)
 # The flag library's own documentation code is unused, and would slow every start.
 TAGS := urfave_cli_no_docs
 
-.PHONY: build demo test compat lint docs soak bench dist clean
+.PHONY: build demo test test-short compat lint docs soak bench dist clean
 
 # Builds both binaries into bin/.
 build:
@@ -27,6 +27,10 @@ demo: build
 # Go's test cache cannot see the binaries that the tests build, hence -count=1.
 test:
 	$(GO) test -count=1 $(TESTFLAGS) ./...
+
+# The unit tests and a core of the end-to-end tests, in seconds.
+test-short:
+	$(GO) test -short -count=1 $(TESTFLAGS) ./...
 
 # Checks that the working tree keeps the Go names, command lines and stored files of each release.
 compat:

@@ -149,6 +149,9 @@ func TestCaps(t *testing.T) {
 }
 
 func TestFloodStillTimesOut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("keeps the CPUs busy for a second")
+	}
 	t.Parallel()
 	c := shell("", "yes >&2 & exec yes")
 	c.Timeout, c.Head, c.Tail = time.Second, 4, 4

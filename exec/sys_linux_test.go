@@ -36,6 +36,9 @@ func TestExitEndsAHardToKillTree(t *testing.T) {
 }
 
 func TestTimeoutEndsAHardToKillTree(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for a timeout and the grace period")
+	}
 	t.Parallel()
 	dir := t.TempDir()
 	script, pids := hardToKillTree(t)
@@ -50,6 +53,9 @@ func TestTimeoutEndsAHardToKillTree(t *testing.T) {
 }
 
 func TestCallerKilled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the grace period")
+	}
 	t.Parallel()
 	dir := t.TempDir()
 	script, pids := hardToKillTree(t)

@@ -70,6 +70,9 @@ func TestShutdownIsNotTheCommandsResult(t *testing.T) {
 }
 
 func TestSupervisorStopped(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits seconds for the supervisor")
+	}
 	t.Parallel()
 	dir := t.TempDir()
 	c := shell(dir, "kill -STOP $PPID; "+sleeper("child"))

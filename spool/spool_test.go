@@ -96,6 +96,9 @@ func TestIDTellsACopy(t *testing.T) {
 }
 
 func TestFindFollowsAMovingJob(t *testing.T) {
+	if testing.Short() {
+		t.Skip("is a stress test")
+	}
 	t.Parallel()
 	s := newSpool(t)
 	j := must(s.Stage(key("a"), nil))

@@ -140,6 +140,9 @@ func TestCopyOfARunningJobWaits(t *testing.T) {
 }
 
 func TestWatcherFollowsRecreatedDirectories(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for periodic rescans")
+	}
 	for _, name := range []string{"ready/q", "ready", "."} {
 		for _, events := range []bool{true, false} {
 			t.Run(name, func(t *testing.T) {
@@ -167,6 +170,9 @@ func TestWatcherFollowsRecreatedDirectories(t *testing.T) {
 }
 
 func TestWatcherSurvivesEventQueueOverflow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("writes 20,000 jobs")
+	}
 	t.Parallel()
 	const n = 20_000
 	s := newSpool(t)

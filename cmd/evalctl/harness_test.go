@@ -32,7 +32,17 @@ type project struct {
 }
 
 // newProject returns an empty project whose user has acknowledged running unsandboxed.
+// With -short it skips the test.
 func newProject(t testing.TB) *project {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short runs only a core of the end-to-end tests")
+	}
+	return newCoreProject(t)
+}
+
+// newCoreProject is newProject for the few quick tests that also run with -short.
+func newCoreProject(t testing.TB) *project {
 	t.Helper()
 	p := &project{t: t, dir: t.TempDir(), bin: binDir(t), workDir: t.TempDir()}
 	p.env = []string{

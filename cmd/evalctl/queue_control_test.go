@@ -8,7 +8,7 @@ import (
 
 func TestQueueCancelAndRetry(t *testing.T) {
 	t.Parallel()
-	p := newProject(t)
+	p := newCoreProject(t)
 	s := p.heldSuite("s", 3, "echo ok")
 	p.enqueueAs("s")
 	p.evalctl(0, "jobs", "cancel", "s")

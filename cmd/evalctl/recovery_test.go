@@ -114,7 +114,7 @@ func (p *project) unqueue(id string) {
 
 func TestRecoveryOfHalfMadeRuns(t *testing.T) {
 	t.Parallel()
-	p := newProject(t)
+	p := newCoreProject(t)
 	for _, name := range []string{"abandoned", "repeated"} {
 		p.suite(name, "echo ok", 1)
 		p.enqueueAs(name)

@@ -10,7 +10,7 @@ import (
 
 func TestResumeAfterInterruptAndKill(t *testing.T) {
 	t.Parallel()
-	p := newProject(t)
+	p := newCoreProject(t)
 	s := p.heldSuite("s", 4, "echo ok")
 	s.release("c1")
 	first := p.start("evalctl", "--json", "run", "s", "--run-id", "r", "--jobs", "1", "--first", "3")
@@ -132,7 +132,7 @@ func TestResumeKeepsAttemptsAndTheirCost(t *testing.T) {
 
 func TestResumeOfAJobStoppedByItsBudget(t *testing.T) {
 	t.Parallel()
-	p := newProject(t)
+	p := newCoreProject(t)
 	s := p.heldSuite("s", 5, `echo '{"cost_usd": 0.1}' > "$EVALCTL_METRICS_FILE"; echo ok`)
 	s.release("all")
 	p.enqueueAs("s", "--jobs", "1", "--budget", "cost_usd=0.2")

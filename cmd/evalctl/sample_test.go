@@ -7,7 +7,7 @@ import (
 
 func TestSampleThroughTheSpoolAndInTheForeground(t *testing.T) {
 	t.Parallel()
-	p := newProject(t)
+	p := newCoreProject(t)
 	p.evalctl(0, "init")
 	here := p.evalctl(0, "run", "demo")
 	if got := here.Data.Run.StatusCounts; got != (counts{Pass: 4, Fail: 2}) {

@@ -9,7 +9,7 @@ import (
 
 func TestScheduleByQueuePriorityAndAge(t *testing.T) {
 	t.Parallel()
-	p := newProject(t)
+	p := newCoreProject(t)
 	p.suite("s", "echo ok", 1)
 	for _, job := range []string{
 		"low --priority -1", "older", "newer", "high --priority 5", "ci --queue ci --priority 1", "elsewhere --queue gpu --priority 9",

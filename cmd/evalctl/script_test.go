@@ -24,7 +24,7 @@ import (
 func TestScript(t *testing.T) {
 	bin := binDir(t)
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+		Files: scriptFiles(t),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
@@ -47,6 +47,27 @@ func TestScript(t *testing.T) {
 			"fill":     scriptCommand(scriptFill),
 		},
 	})
+}
+
+// scriptFiles lists every script or, with -short, a quick one for each main feature.
+func scriptFiles(t *testing.T) []string {
+	t.Helper()
+	patterns := []string{"*"}
+	if testing.Short() {
+		patterns = []string{
+			"authoring", "check", "compare", "replay", "report", "rescore", "run_flags", "scorers_builtin", "secrets",
+			"security_consent_required", "trees", "usage", "validate", "workspace",
+		}
+	}
+	var files []string
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob("testdata/script/" + pattern + ".txtar")
+		if len(matches) == 0 {
+			t.Fatalf("no script matches %s", pattern)
+		}
+		files = append(files, matches...)
+	}
+	return files
 }
 
 func scriptCommand(run func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {

@@ -8,7 +8,7 @@ import (
 
 func TestShutdownLetsRunningTrialsFinish(t *testing.T) {
 	t.Parallel()
-	p := newProject(t)
+	p := newCoreProject(t)
 	slow, s := p.heldSuite("slow", 1, "echo ok"), p.heldSuite("s", 3, "echo ok")
 	p.enqueueAs("slow")
 	p.enqueueAs("s")

@@ -56,6 +56,9 @@ func (i Interval) covers(x float64) bool { return i.Low <= x && x <= i.High }
 
 // Run with -v for the figures. At 2,000 rounds each has a standard error of about half a point.
 func TestSimulation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates thousands of runs")
+	}
 	const loss = 1.0 / 3
 	for _, w := range []world{
 		{"20 cases, 1 trial", 20, 1, 1, 0, 1, 0.935},

@@ -24,6 +24,9 @@ import (
 
 // TestInBrowser shares one Chromium among the tests that need it, since it is slow to start.
 func TestInBrowser(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts a browser")
+	}
 	b := startBrowser(t)
 	// This one runs alone: another test that synced its run would flush these files too.
 	t.Run("ten thousand trials", func(t *testing.T) { testTenThousandTrials(t, b) })
