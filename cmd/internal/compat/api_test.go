@@ -53,7 +53,7 @@ func TestAPICheckFollowsAliases(t *testing.T) {
 		{"field added that == cannot compare", "ID string;", "ID string; Tags []string;", "comparable"},
 		{"field removed", "ID string;", "", "Status.ID: removed"},
 		{"field of another type", "ID string;", "ID int;", "Status.ID: changed"},
-		{"method removed", "Final()", "final()", "Final: removed"},
+		{"method removed", "Final()", "final()", "m/api.Status.Final: removed"},
 		{"function removed", "func Get()", "func get()", "m/api.Get: removed"},
 		{"constant changed", `"done"`, `"over"`, "m/api.Done: value changed"},
 		{"alias removed", "State = queue.State;", "", "m/api.State: removed"},

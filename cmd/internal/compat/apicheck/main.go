@@ -13,6 +13,7 @@ import (
 	"go/types"
 	"log"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ import (
 
 // exportedPrefix starts each public name in a merged package: apidiff compares only capitalized names.
 const exportedPrefix = "Exported·"
+
+// mergeNoise matches what merging adds to a message: that prefix, and two packages before a method's type.
+var mergeNoise = regexp.MustCompile(`^[\w/]+\.(\(\*)?merged\.|merged\.|` + exportedPrefix)
 
 func main() {
 	log.SetFlags(0)
@@ -38,7 +42,7 @@ func main() {
 	}
 	for _, change := range apidiff.Changes(before, after).Changes {
 		if !change.Compatible {
-			fmt.Println(strings.ReplaceAll(change.Message, exportedPrefix, ""))
+			fmt.Println(mergeNoise.ReplaceAllString(change.Message, "$1"))
 		}
 	}
 }
