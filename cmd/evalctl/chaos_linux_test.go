@@ -67,7 +67,7 @@ func TestChaos(t *testing.T) {
 	for _, id := range c.acknowledged {
 		revived += c.awaitCompletion(id, want)
 	}
-	c.windUp()
+	c.stopAndDrain()
 
 	if again := c.read("again"); again != "" {
 		t.Errorf("published trials ran again:\n%s", again)
@@ -180,8 +180,8 @@ func (c *chaos) awaitCompletion(id, hash string) (retries int) {
 	return retries
 }
 
-// windUp stops the workers, and finishes the jobs whose producers died just after queueing them.
-func (c *chaos) windUp() {
+// stopAndDrain stops the workers, and finishes the jobs whose producers died just after queueing them.
+func (c *chaos) stopAndDrain() {
 	for _, w := range c.workers {
 		w.awaitEvent("worker.start", 1)
 		w.stopWorker()

@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-// paste runs the first command that an answer suggests.
-func (p *project) paste(exit int, a answer) answer {
+// runSuggestion runs the first command that an answer suggests.
+func (p *project) runSuggestion(exit int, a answer) answer {
 	p.t.Helper()
 	if len(a.Commands) == 0 {
 		p.t.Fatalf("nothing is suggested: %s", a.raw)
@@ -39,17 +39,17 @@ func TestSuggestionRaisesTheLimitThatStoppedARun(t *testing.T) {
 	p := newProject(t)
 	p.suite("costly", `echo '{"cost": 5}' > "$EVALCTL_METRICS_FILE"; echo ok`, 3)
 	stopped := p.wantRefusal(3, "E_RUN_STOPPED", "run", "costly", "--jobs", "1", "--budget", "cost=1")
-	if stopped = p.paste(3, stopped); stopped.Data.Progress.Done != 2 {
+	if stopped = p.runSuggestion(3, stopped); stopped.Data.Progress.Done != 2 {
 		t.Errorf("the run did not advance: %s", stopped.raw)
 	}
-	p.paste(0, stopped)
+	p.runSuggestion(0, stopped)
 
 	p.suite("broken", "kill -9 $$", 2)
 	p.enqueueAs("broken", "--max-errors", "1", "--jobs", "1")
 	p.drain()
 	dead := p.evalctl(0, "status", "broken")
 	dead.want(t, "twice the limit", dead.suggests("evalctl jobs retry broken --max-errors 2 "))
-	p.paste(0, dead)
+	p.runSuggestion(0, dead)
 	p.drain()
 	p.wantState("broken", "completed", 2)
 }
@@ -63,7 +63,7 @@ func TestSuggestionsLeaveOutWhatCannotWork(t *testing.T) {
 	a.want(t, "a worker, and not the same wait", a.suggests("evalctl-worker --drain") && !a.suggests("evalctl wait"))
 	a = p.wantRefusal(4, "E_WAIT_TIMEOUT", "wait", "s", "--timeout", "0.01", "--cancel-on-exit")
 	a.want(t, "the cancel told, and no more waiting", a.Errors[1].Code == "E_JOB_CANCELED" && !strings.Contains(a.raw, "wait again"))
-	p.paste(0, a)
+	p.runSuggestion(0, a)
 
 	p.write("evals/runs/s/suite-snapshot/extra", "x")
 	p.drain()

@@ -96,7 +96,7 @@ type tab struct {
 	ctx context.Context
 
 	mu         sync.Mutex
-	complaints []string
+	pageErrors []string
 }
 
 // open loads a page from a file. The test fails if the page ever makes a request, throws or logs.
@@ -110,8 +110,8 @@ func (b browser) open(t *testing.T, page []byte) *tab {
 	p.ctx, cancel = chromedp.NewContext(ctx, chromedp.WithListener(p.listen))
 	t.Cleanup(cancel)
 	t.Cleanup(func() {
-		for _, complaint := range p.takeComplaints() {
-			t.Error(complaint)
+		for _, pageError := range p.takeErrors() {
+			t.Error(pageError)
 		}
 	})
 	// Tabs are open side by side, and each must behave as the one in front.
@@ -126,22 +126,22 @@ func (p *tab) listen(event any) {
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
 		if !strings.HasSuffix(e.Request.URL, "/page.html") {
-			p.complaints = append(p.complaints, "request for "+e.Request.URL)
+			p.pageErrors = append(p.pageErrors, "request for "+e.Request.URL)
 		}
 	case *runtime.EventExceptionThrown:
-		p.complaints = append(p.complaints, "exception: "+e.ExceptionDetails.Exception.Description)
+		p.pageErrors = append(p.pageErrors, "exception: "+e.ExceptionDetails.Exception.Description)
 	case *runtime.EventConsoleAPICalled:
-		p.complaints = append(p.complaints, fmt.Sprint("console.", e.Type))
+		p.pageErrors = append(p.pageErrors, fmt.Sprint("console.", e.Type))
 	case *log.EventEntryAdded:
-		p.complaints = append(p.complaints, "log: "+e.Entry.Text)
+		p.pageErrors = append(p.pageErrors, "log: "+e.Entry.Text)
 	}
 }
 
-func (p *tab) takeComplaints() []string {
+func (p *tab) takeErrors() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	taken := p.complaints
-	p.complaints = nil
+	taken := p.pageErrors
+	p.pageErrors = nil
 	return taken
 }
 

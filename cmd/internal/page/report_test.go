@@ -184,13 +184,13 @@ func testHostileText(t *testing.T, b browser) {
 	}
 }
 
-// testPolicy plays a page gone wrong. It also shows that a tab's complaints are heard.
+// testPolicy plays a page gone wrong. It also shows that a tab's errors are collected.
 func testPolicy(t *testing.T, b browser) {
 	p := b.open(t, reportPage(t, sample()))
 	p.wantTrue(`fetch("data:,harmless").then(() => false, () => true)`)
 	p.wantTrue(`(() => { try { document.body.innerHTML = "<b>"; return false } catch { return true } })()`)
 	p.waitForRender()
-	if got := strings.Join(p.takeComplaints(), "\n"); !strings.Contains(got, "default-src 'none'") {
+	if got := strings.Join(p.takeErrors(), "\n"); !strings.Contains(got, "default-src 'none'") {
 		t.Errorf("the browser did not cite the policy: %q", got)
 	}
 }

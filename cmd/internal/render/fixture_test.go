@@ -93,8 +93,8 @@ func katas() []artifacts.Case {
 	return []artifacts.Case{{ID: "add", Tags: []string{"math"}}, {ID: "sort", Tags: []string{"math", "配列"}}, {ID: "parse/json"}}
 }
 
-// night is a run with a little of everything.
-func night(t *testing.T) (*artifacts.Run, *artifacts.Report) {
+// mixedRun is a run with a little of everything.
+func mixedRun(t *testing.T) (*artifacts.Run, *artifacts.Report) {
 	t.Helper()
 	wrong := failed("add", 2, "exited 1:\n"+traceback)
 	wrong.files = map[string]string{

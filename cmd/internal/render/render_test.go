@@ -63,7 +63,7 @@ type fullDisk struct{}
 func (fullDisk) Write([]byte) (int, error) { return 0, io.ErrShortWrite }
 
 func TestFormats(t *testing.T) {
-	run, rep := night(t)
+	run, rep := mixedRun(t)
 	_, base := stored(t, "main", 1, katas(), passed("add", 1), failed("sort", 1, "unsorted"), passed("parse/json", 1))
 	coloured := formats(t, render.Style{Color: true}, run, base, rep)
 	for name, f := range formats(t, render.Style{}, run, base, rep) {
@@ -156,7 +156,7 @@ func TestDetailIsBounded(t *testing.T) {
 }
 
 func TestDescribe(t *testing.T) {
-	run, _ := night(t)
+	run, _ := mixedRun(t)
 	data, err := json.Marshal(describe(t, run, artifacts.TrialID{Case: "parse/json", Repeat: 1}))
 	check(t, err)
 	for _, want := range []string{`"case_id":"parse/json"`, `"error":"no answer in 90s"`, `"scores":[]`, `"changed_paths":[]`, `"logs":[]`} {
