@@ -7,99 +7,150 @@
 //	?       one character, or one byte that is not UTF-8
 //	[a-z_]  one of these characters; [!a-z_] and [^a-z_] match any other
 //	\*      the character after the backslash
+//
+// A pattern is translated to a regular expression. mvdan.cc/sh/v3/pattern would translate released
+// patterns differently: **/x, [[:alpha:]], and an unclosed [, which it takes for text.
 package glob
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
-// Glob is a compiled pattern, safe for concurrent use. Matching takes time in proportion to the
-// length of the name times that of the pattern.
+// maxBytes keeps a pattern well within the size that regexp compiles.
+const maxBytes = 64 << 10
+
+var (
+	// leadingClass matches a class. As in the shell, its first "]" stands for itself.
+	leadingClass = lazyRegexp(`(?s)^\[(?:[!^]\]?|\]|\\.|[^\\])(?:\\.|[^]\\])*\]`)
+	// ranges finds the characters and ranges of a class.
+	ranges = lazyRegexp(`(?s)\\?(.)(?:-\\?(.))?`)
+)
+
+// Glob is a compiled pattern, safe for concurrent use.
 type Glob struct {
-	source string
-	steps  []step
+	source        string
+	parts         []string // a regular expression for each element
+	whole, covers func() *regexp.Regexp
+}
+
+// Compile parses a pattern, without its leading "./" and trailing "/". The error gives only the
+// reason: the caller knows the pattern and where it came from.
+func Compile(pattern string) (Glob, error) {
+	rest := strings.TrimRight(pattern, "/")
+	for strings.HasPrefix(rest, "./") {
+		rest = strings.TrimLeft(rest[2:], "/")
+	}
+	if rest == "" || pattern == "./" {
+		return Glob{}, errors.New("the pattern is empty; * matches everything")
+	}
+	if len(rest) > maxBytes {
+		return Glob{}, errors.New("the pattern is over the limit of 64 KiB")
+	}
+	g := Glob{source: pattern, parts: make([]string, 0, len(rest))}
+	startsName := true
+	for rest := markInvalid(rest); rest != ""; {
+		element := firstElement(rest)
+		part, err := translate(element, startsName)
+		if err != nil {
+			return Glob{}, err
+		}
+		g.parts = append(g.parts, part)
+		startsName = strings.HasSuffix(element, "/")
+		rest = rest[len(element):]
+	}
+	expr := "(?s)^" + strings.Join(g.parts, "")
+	g.whole, g.covers = lazyRegexp(expr+"$"), lazyRegexp(expr+"(?:/|$)")
+	return g, nil
+}
+
+// lazyRegexp compiles on first use: checking a million cases matches none of their globs.
+func lazyRegexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+// firstElement returns the wildcard, class or character that starts pattern.
+func firstElement(pattern string) string {
+	switch {
+	case strings.HasPrefix(pattern, "**/"):
+		return "**/"
+	case pattern[0] == '[':
+		return cmp.Or(leadingClass().FindString(pattern), "[")
+	}
+	char := strings.TrimPrefix(pattern, `\`)
+	_, size := utf8.DecodeRuneInString(char)
+	return pattern[:len(pattern)-len(char)+size]
+}
+
+func translate(element string, startsName bool) (string, error) {
+	switch {
+	case element == "**/" && startsName:
+		return "(?:.*/)?", nil
+	case element == "**/":
+		return ".*/", nil
+	case element == "*":
+		return ".*", nil
+	case element == "?":
+		return ".", nil
+	case element == `\`:
+		return "", errors.New(`the pattern ends in a backslash; write \\ for the character itself`)
+	case element == "[", element == "[!]", element == "[^]":
+		return "", errors.New(`a [ is never closed; write \[ for the character itself`)
+	case element[0] == '[':
+		return translateClass(element[1 : len(element)-1])
+	}
+	return regexp.QuoteMeta(strings.TrimPrefix(element, `\`)), nil
+}
+
+func translateClass(members string) (string, error) {
+	class := []byte("[")
+	if members[0] == '!' || members[0] == '^' {
+		class, members = []byte("[^"), members[1:]
+	}
+	for _, m := range ranges().FindAllStringSubmatch(members, -1) {
+		ends := []rune(m[1] + m[2])
+		low, high := ends[0], ends[len(ends)-1]
+		if high < low {
+			return "", fmt.Errorf("the range %c-%c runs backwards", low, high)
+		}
+		class = fmt.Appendf(class, `\x{%x}-\x{%x}`, low, high)
+	}
+	return string(class) + "]", nil
 }
 
 // String returns the pattern as it was written.
 func (g Glob) String() string { return g.source }
 
 // Match reports whether the whole of s matches.
-func (g Glob) Match(s string) bool {
-	matched, _ := g.run(s, false)
-	return matched
-}
+func (g Glob) Match(s string) bool { return g.whole().MatchString(markInvalid(s)) }
 
 // Covers reports whether path, or a directory above it, matches.
-func (g Glob) Covers(path string) bool {
-	matched, _ := g.run(path, true)
-	return matched
-}
+func (g Glob) Covers(path string) bool { return g.covers().MatchString(markInvalid(path)) }
 
 // MayCoverUnder reports whether g could cover something under dir, where "." is the root. It may
 // err towards true.
 func (g Glob) MayCoverUnder(dir string) bool {
-	if dir == "." {
-		return true
-	}
-	_, alive := g.run(strings.TrimSuffix(dir, "/")+"/", true)
-	return alive
+	// The name may end before any element of the pattern.
+	prefix := regexp.MustCompile("(?s)^(?:" + strings.Join(g.parts, "|$)(?:") + "|$)(?:/|$)")
+	return dir == "." || prefix.MatchString(markInvalid(strings.TrimSuffix(dir, "/")+"/"))
 }
 
-// run follows every way through the pattern at once, so it never backtracks. Alive means that s
-// matches or starts something that may. With parents, a match that ends before a slash is enough.
-func (g Glob) run(s string, parents bool) (matched, alive bool) {
-	end := len(g.steps)
-	at, next := make([]bool, end+1), make([]bool, end+1)
-	at[0] = true
-	g.skipOptional(at)
-	for s != "" {
-		c, width := decode(s)
-		if parents && c == '/' && at[end] {
-			return true, true
-		}
-		if !g.advance(at, next, c) {
-			return false, false
-		}
-		at, next, s = next, at, s[width:]
+// markInvalid replaces each byte that is not UTF-8 with a noncharacter. Regexp would match it as U+FFFD.
+func markInvalid(s string) string {
+	if utf8.ValidString(s) {
+		return s
 	}
-	return at[end], true
-}
-
-// advance sets next to the positions that c leads to, and reports whether there are any.
-func (g Glob) advance(at, next []bool, c rune) (alive bool) {
-	clear(next)
-	for i, s := range g.steps {
-		switch {
-		case !at[i]:
-		case s.kind == star:
-			next[i], alive = true, true
-		case s.accepts(c):
-			next[i+1], alive = true, true
+	var marked []rune
+	for i, r := range s {
+		if r == utf8.RuneError && !strings.HasPrefix(s[i:], "\uFFFD") {
+			r = utf8.MaxRune
 		}
+		marked = append(marked, r)
 	}
-	g.skipOptional(next)
-	return alive
-}
-
-// skipOptional adds the positions that can be reached without a character.
-func (g Glob) skipOptional(at []bool) {
-	for i, s := range g.steps {
-		switch {
-		case !at[i]:
-		case s.kind == star:
-			at[i+1] = true
-		case s.kind == optionalDirs:
-			at[i+1], at[i+3] = true, true
-		}
-	}
-}
-
-// decode gives each byte that is not UTF-8 a negative value of its own, apart from U+FFFD.
-func decode(s string) (c rune, width int) {
-	c, width = utf8.DecodeRuneInString(s)
-	if c == utf8.RuneError && width == 1 {
-		c = -rune(s[0])
-	}
-	return c, width
+	return string(marked)
 }

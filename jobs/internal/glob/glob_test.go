@@ -32,6 +32,7 @@ func TestMatch(t *testing.T) {
 		{"[a-c_]", []string{"b", "_"}, []string{"d", "-"}},
 		{"[!a-c]", []string{"d", "\xff"}, []string{"b", ""}},
 		{`[]\-a-]`, []string{"]", "-", "a"}, []string{`\`, "^"}},
+		{"[[:alpha:]]", []string{"a]", ":]"}, []string{"b"}},
 		{`\*\[`, []string{"*["}, []string{"a["}},
 		{"./src/", []string{"src"}, []string{"./src/", "src/a"}},
 		{"\ufffd", []string{"\ufffd"}, []string{"\xff"}},
@@ -54,11 +55,21 @@ func TestMatch(t *testing.T) {
 func TestCompileSaysWhatIsWrong(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"": "empty", "./": "empty", "/": "empty", "[a": "never closed", "[]": "never closed", "[a-": "never closed",
-		"[z-a]": "backwards", `a\`: "backslash", `[a-\`: "backslash",
+		"[z-a]": "backwards", `a\`: "backslash", `[a-\`: "never closed", "[!]": "never closed",
 	} {
 		if _, err := Compile(pattern); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Compile(%q) = %v, want %q", pattern, err, want)
 		}
+	}
+}
+
+func TestLongestPatternCompiles(t *testing.T) {
+	g := compile(t, strings.Repeat("*", maxBytes-1)+"x")
+	if g.Match("a") || !g.Covers("ax") || !g.MayCoverUnder("a") {
+		t.Error("a long run of stars does not match as one star does")
+	}
+	if _, err := Compile(strings.Repeat("a", maxBytes+1)); err == nil {
+		t.Error("a pattern over the limit was accepted")
 	}
 }
 
@@ -74,6 +85,7 @@ func TestCovering(t *testing.T) {
 		{"tests", ".", false, true},
 		{"tests/*.py", "tests", false, true},
 		{"tests/*.py", "src", false, false},
+		{"src/[ab]/x", "src/c", false, false},
 		{"**/.git", "a/.git/index", true, true},
 		{"*.py", "src", false, true},
 	} {
