@@ -47,6 +47,9 @@ func (r *reply) result() Result {
 
 // An encoder writes messages, a small one in a single write. A bufio.Writer
 // remembers its first error, so only Flush is checked.
+//
+// encoding/gob would slow each supervisor's start and add half a MiB to it, which
+// counts in every command's PeakMemory. It also buffers a whole message.
 type encoder struct{ w *bufio.Writer }
 
 func (e encoder) request(r *request) error {
