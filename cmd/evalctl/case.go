@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"iter"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -40,7 +39,8 @@ type caseData struct {
 
 func caseVerb() *verb {
 	add := caseAddVerb()
-	return &verb{name: "case", summary: "add cases to a suite", examples: add.examples[:1], subs: []*verb{add, caseImportVerb()}}
+	return &verb{name: "case", summary: "add cases to a suite", examples: add.examples[:1],
+		subs: []*verb{add, caseImportVerb()}}
 }
 
 func caseAddVerb() *verb {
@@ -58,26 +58,28 @@ func caseAddVerb() *verb {
 			cmdline.String(&given.Task, "task", "the instruction, as `TEXT`"),
 			cmdline.String(&given.ID, "id", "the case's `ID` (default: derived from its content)"),
 			cmdline.String(&given.Workspace, "workspace", "the `DIR` that the runner starts in"),
-			cmdline.String(&given.Hidden, "hidden", "the `DIR` that is laid over the workspace for the scorers"),
+			cmdline.String(&given.Hidden, "hidden", "the `DIR` that is copied over the workspace for the scorers"),
 			cmdline.String(&given.Solution, "solution", "the `DIR` with the reference solution"),
 			cmdline.String(&given.Diff, "diff", "the `FILE` handed over as EVALCTL_DIFF_FILE"),
-			cmdline.Parsed(&given.Expect, "expect-json", "the expectations, as `JSON`", func(text string) (json.RawMessage, error) { return []byte(text), nil }),
+			cmdline.Parsed(&given.Expect, "expect-json", "the expectations, as `JSON`",
+				func(text string) (json.RawMessage, error) { return []byte(text), nil }),
 			cmdline.Strings(&given.Tags, "tag", "give the case `TAG`; may be repeated"),
 			cmdline.Bool(&stdin, "stdin", "read whole cases, as JSON, from stdin"),
 		},
 		data: []any{caseData{}},
 		run: func(c *call) error {
 			if stdin {
-				if err := c.refuse("cannot be used with --stdin", "task", "id", "workspace", "hidden", "solution", "diff", "expect-json", "tag"); err != nil {
+				others := []string{"task", "id", "workspace", "hidden", "solution", "diff", "expect-json", "tag"}
+				if err := c.refuse("cannot be used with --stdin", others...); err != nil {
 					return err
 				}
-				return addCases(c, "stdin", textfile.Records(os.Stdin, suite.MaxCaseBytes))
+				return addJSONCases(c, "stdin", os.Stdin)
 			}
 			text, err := given.encode()
 			if err != nil {
 				return err
 			}
-			return addCases(c, "", textfile.Records(text, suite.MaxCaseBytes))
+			return addJSONCases(c, "", text)
 		},
 	}
 }
@@ -99,20 +101,29 @@ func (f caseFlags) encode() (io.Reader, error) {
 	return &text, nil
 }
 
-func addCases(c *call, source string, cases iter.Seq2[textfile.Record, error]) error {
+func addJSONCases(c *call, source string, r io.Reader) error {
+	return addCases(c, func(dir string) (suite.Added, error) {
+		return suite.AddCases(dir, source, textfile.Records(r, suite.MaxCaseBytes))
+	})
+}
+
+// addCases calls add with the suite's directory, and replies with what it did.
+func addCases(c *call, add func(dir string) (suite.Added, error)) error {
 	dir, err := suite.Find(c.arg(0))
 	if err != nil {
 		return err
 	}
-	added, err := suite.AddCases(dir, source, cases)
+	added, err := add(dir)
 	if err != nil {
 		return err
 	}
-	data := caseData{Created: added.Created > 0, Added: added.Created, Unchanged: added.Existing, CaseCount: added.CaseCount}
+	data := caseData{Created: added.Created > 0, Added: added.Created, Unchanged: added.Existing,
+		CaseCount: added.CaseCount}
 	switch {
 	case added.Created+added.Existing > 1:
 		c.suggest("look for problems", "evalctl", "validate", c.arg(0))
-		return c.replyf(data, "Added %s to %s, which now has %d; %d were there already.", count(added.Created, "case"), dir, added.CaseCount, added.Existing)
+		return c.replyf(data, "Added %s to %s, which now has %d; %d were there already.", count(added.Created, "case"),
+			dir, added.CaseCount, added.Existing)
 	case data.Created:
 		data.ID = added.LastID
 		return c.replyf(data, "Added case %s to %s, which now has %d.", data.ID, dir, added.CaseCount)

@@ -10,11 +10,11 @@ import (
 
 	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
-	"evalctl/cmd/internal/importer"
+	"evalctl/jobs/suite"
 )
 
 func caseImportVerb() *verb {
-	var o importer.Options
+	var o suite.ImportOptions
 	return &verb{
 		name: "import", args: "SUITE FILE",
 		summary: "add cases from JSONL, JSON, CSV or TSV, gzipped or not",
@@ -26,21 +26,26 @@ func caseImportVerb() *verb {
 		},
 		flags: []cli.Flag{
 			cmdline.Parsed(&o.Template, "template", "the case to make of each row, as `JSON` or @FILE", readTemplate),
-			cmdline.Choice(&o.Format, "input-format", "the file's `FORMAT` (default: by its name and content)", "jsonl", "json", "csv", "tsv"),
+			cmdline.Choice(&o.Format, "input-format", "the file's `FORMAT` (default: by its name and content)",
+				"jsonl", "json", "csv", "tsv"),
 		},
 		data: []any{caseData{}},
-		run: func(c *call) error {
-			if o.Name = c.arg(1); o.Name == "-" {
-				return addCases(c, "stdin", importer.Cases(os.Stdin, o))
-			}
-			f, err := os.Open(o.Name)
-			if err != nil {
-				return diag.Usage.Errorf("cannot read %s: %v", o.Name, errors.Unwrap(err)).Hintf("check the path")
-			}
-			defer f.Close()
-			return addCases(c, o.Name, importer.Cases(f, o))
-		},
+		run:  func(c *call) error { return importCases(c, o) },
 	}
+}
+
+func importCases(c *call, o suite.ImportOptions) error {
+	input := os.Stdin
+	o.Name = "stdin"
+	if path := c.arg(1); path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return diag.Usage.Errorf("cannot read %s: %v", path, errors.Unwrap(err)).Hintf("check the path")
+		}
+		defer f.Close()
+		input, o.Name = f, path
+	}
+	return addCases(c, func(dir string) (suite.Added, error) { return suite.Import(dir, input, o) })
 }
 
 func readTemplate(text string) ([]byte, error) {

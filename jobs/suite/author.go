@@ -102,7 +102,7 @@ func AddScorer(dir string, scorer Scorer) (created bool, err error) {
 		return false, err
 	}
 	defer lock.Unlock()
-	s, err := loadSound(dir)
+	s, err := loadValid(dir)
 	if err != nil {
 		return false, err
 	}
@@ -130,7 +130,7 @@ func AddScorer(dir string, scorer Scorer) (created bool, err error) {
 	return true, writeSuite(dir, changed)
 }
 
-func loadSound(dir string) (*spec.Suite, error) {
+func loadValid(dir string) (*spec.Suite, error) {
 	s, err := spec.Load(dir)
 	if err != nil {
 		return nil, err

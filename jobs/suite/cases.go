@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 
 	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/importer"
 	"evalctl/jobs/internal/spec"
+	internaltext "evalctl/jobs/internal/textfile"
 	"evalctl/jobs/suite/textfile"
 )
 
@@ -29,14 +31,14 @@ type Added struct {
 var errNothingNew = errors.New("nothing to add")
 
 // AddCases appends cases to the suite in dir: all of them, or none if any has a problem. Messages
-// call their origin source.
+// call their origin source. [textfile.Records] reads them from JSON.
 func AddCases(dir, source string, cases iter.Seq2[textfile.Record, error]) (Added, error) {
 	lock, err := lock(dir)
 	if err != nil {
 		return Added{}, err
 	}
 	defer lock.Unlock()
-	s, err := loadSound(dir)
+	s, err := loadValid(dir)
 	if err != nil {
 		return Added{}, err
 	}
@@ -60,6 +62,22 @@ func AddCases(dir, source string, cases iter.Seq2[textfile.Record, error]) (Adde
 	return a.added, err
 }
 
+// ImportOptions says how [Import] reads its input.
+type ImportOptions struct {
+	// Name is what messages call the input. Its extension, if any, is the default for Format.
+	Name string
+	// Format is jsonl, json, csv or tsv; empty goes by Name, and then by the content.
+	Format string
+	// Template is the case to make of each row: JSON with {{field}} in its strings. If it is nil,
+	// the fields of a row are the keys of its case.
+	Template []byte
+}
+
+// Import is [AddCases] with a case for each row of r: JSONL, JSON, CSV or TSV, gzipped or not.
+func Import(dir string, r io.Reader, o ImportOptions) (Added, error) {
+	return AddCases(dir, o.Name, importer.Cases(r, importer.Options(o)))
+}
+
 // openOrPrepare opens the cases file, or makes the directory for one that is still to be written.
 func openOrPrepare(s *spec.Suite) (io.ReadCloser, error) {
 	f, err := s.OpenCases()
@@ -67,7 +85,8 @@ func openOrPrepare(s *spec.Suite) (io.ReadCloser, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return io.NopCloser(new(bytes.Reader)), os.MkdirAll(filepath.Dir(s.CasesPath()), 0o775)
 	case err != nil:
-		return nil, diag.CaseInvalid.Errorf("%v", err).At(s.CasesPath(), 0).Hintf("keep the cases file inside the suite")
+		return nil, diag.CaseInvalid.Errorf("%v", err).At(s.CasesPath(), 0).
+			Hintf("keep the cases file inside the suite")
 	}
 	return f, nil
 }
@@ -87,15 +106,15 @@ type knownCase struct {
 	line int
 }
 
-// keepOld copies the cases that are there, as their author laid them out. Only a file that is one
+// keepOld copies the cases that are there, as their author formatted them. Only a file that is one
 // JSON list, and so cannot be appended to, becomes a line for each case.
 func (a *appender) keepOld(old io.Reader) error {
-	text := bufio.NewReader(textfile.Decode(old))
+	text := bufio.NewReader(internaltext.Decode(old))
 	start, _ := text.Peek(text.Size())
 	isList := bytes.HasPrefix(bytes.TrimSpace(start), []byte("["))
 	for record := range a.checker.Records() {
-		// The faults of the cases that are there are for validate to tell.
-		c := spec.Parse(a.suite.CasesPath(), record, &spec.Problems{})
+		// Problems of the existing cases are for validate to report.
+		c := a.suite.Parse(a.suite.CasesPath(), record, &spec.Problems{})
 		a.known[c.Key()] = knownCase{id: c.ID, fingerprint: c.Fingerprint()[:32]}
 		if isList {
 			a.write(record.JSON)
@@ -133,7 +152,7 @@ func (a *appender) addAll(cases iter.Seq2[textfile.Record, error]) error {
 	for record, err := range cases {
 		if err != nil {
 			a.checker.AddText(diag.CaseInvalid, a.source, err)
-		} else if c, sound := a.checker.Case(a.source, record); sound {
+		} else if c, valid := a.checker.Case(a.source, record); valid {
 			a.add(c, record)
 		}
 		if len(a.known) > spec.MaxCases {
@@ -161,11 +180,13 @@ func (a *appender) add(c *spec.Case, record textfile.Record) {
 	case known.fingerprint == fingerprint:
 		a.added.Existing++
 	case known.line > 0:
-		a.checker.Add(diag.CaseInvalid.Errorf("id %q is taken by the case on line %d", c.ID, known.line).At(a.source, record.Line).
+		a.checker.Add(diag.CaseInvalid.Errorf("id %q is taken by the case on line %d", c.ID, known.line).
+			At(a.source, record.Line).
 			Hintf("give each case its own id; letter case alone is no difference"))
 		return
 	case known.id != c.ID:
-		a.checker.Add(diag.RunConflict.Errorf("id %q differs from that of case %q only in letter case", c.ID, known.id).At(a.source, record.Line).
+		a.checker.Add(diag.RunConflict.Errorf("id %q differs from that of case %q only in letter case", c.ID, known.id).
+			At(a.source, record.Line).
 			Hintf("choose another id"))
 		return
 	default:

@@ -16,7 +16,8 @@ func Example() {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if err := os.WriteFile(filepath.Join(dir, "suite.json"), []byte(`{"name": "sums", "runner": {"argv": ["bc"], "stdin": "task"}}`), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "suite.json"),
+		[]byte(`{"name": "sums", "runner": {"argv": ["bc"], "stdin": "task"}}`), 0o644); err != nil {
 		panic(err)
 	}
 	if _, err := suite.AddScorer(dir, suite.Scorer{Name: "exact", Trim: true}); err != nil {

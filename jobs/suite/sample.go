@@ -51,9 +51,10 @@ func writeSample(dir string) error {
 		}
 		return rewrite(filepath.Join(dir, name), func(f *os.File) error {
 			data, err := sample.ReadFile(source)
-			if err == nil {
-				_, err = f.Write(data)
+			if err != nil {
+				return err
 			}
+			_, err = f.Write(data)
 			return err
 		})
 	})

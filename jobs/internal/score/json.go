@@ -9,72 +9,43 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
-)
 
-const maxNesting = 200
+	"github.com/go-json-experiment/json/jsontext"
+
+	"evalctl/jobs/internal/textfile"
+)
 
 // decodeJSON reads one JSON value from a command. It refuses what readers could disagree on, such
 // as a repeated key, since either reading might be a false pass. Numbers stay as they are spelled.
 func decodeJSON(data []byte) (any, error) {
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.UseNumber()
-	value, err := decodeValue(dec, 0)
-	if errors.Is(err, io.EOF) {
-		return nil, errors.New("it ends too early")
-	}
-	if err != nil {
+	if err := checkJSON(data); err != nil {
 		return nil, err
 	}
-	if _, err := dec.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("more follows the first value")
-	}
-	return value, nil
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	var value any
+	err := dec.Decode(&value)
+	return value, err
 }
 
-func decodeValue(dec *json.Decoder, depth int) (any, error) {
-	token, err := dec.Token()
-	opening, nested := token.(json.Delim)
-	switch {
-	case err != nil || !nested:
-		return token, err
-	case depth == maxNesting:
-		return nil, fmt.Errorf("it nests deeper than the limit of %d", maxNesting)
-	case opening == '[':
-		return decodeList(dec, depth)
-	}
-	return decodeObject(dec, depth)
-}
-
-func decodeList(dec *json.Decoder, depth int) (any, error) {
-	list := []any{}
-	for dec.More() {
-		item, err := decodeValue(dec, depth+1)
+func checkJSON(data []byte) error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true))
+	for first := true; first || dec.StackDepth() > 0; first = false {
+		_, err := dec.ReadToken()
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			return syntax.Err // without the path of keys, where a secret could hide
+		}
 		if err != nil {
-			return nil, err
+			return io.ErrUnexpectedEOF
 		}
-		list = append(list, item)
-	}
-	_, err := dec.Token()
-	return list, err
-}
-
-func decodeObject(dec *json.Decoder, depth int) (any, error) {
-	object := map[string]any{}
-	for dec.More() {
-		token, err := dec.Token()
-		if err != nil {
-			return nil, err
-		}
-		key, _ := token.(string)
-		if _, repeated := object[key]; repeated {
-			return nil, errors.New("an object has the same key twice")
-		}
-		if object[key], err = decodeValue(dec, depth+1); err != nil {
-			return nil, err
+		if dec.StackDepth() > textfile.MaxDepth {
+			return fmt.Errorf("it nests deeper than the limit of %d", textfile.MaxDepth)
 		}
 	}
-	_, err := dec.Token()
-	return object, err
+	if _, err := dec.ReadToken(); !errors.Is(err, io.EOF) {
+		return errors.New("more follows the first value")
+	}
+	return nil
 }
 
 // mapLeaves rebuilds a JSON value with f applied to each key and each scalar.
@@ -133,7 +104,8 @@ func (j *judge) jsonSchema() {
 			j.found("the schema refuses the output, which holds a secret: %s", j.quoteOutput(0))
 			return
 		}
-		j.found("the schema refuses the output: %.500s", j.Redactor.String(strings.TrimPrefix(err.Error(), "validating root: ")))
+		j.found("the schema refuses the output: %.500s",
+			j.Redactor.String(strings.TrimPrefix(err.Error(), "validating root: ")))
 	}
 }
 

@@ -31,7 +31,8 @@ func TestNoCutExposesPartOfASecret(t *testing.T) {
 
 // What decodeJSON accepts, the standard library must accept and read alike.
 func FuzzDecodeJSON(f *testing.F) {
-	for _, seed := range []string{`{"ok": true, "findings": [1e999, {"a": null}]}`, `{"a": 1, "a": 2}`, `[1,]`, `{"a"}`, `[}`, `1 2`, `]`, "\"\xff\"", ``} {
+	for _, seed := range []string{`{"ok": true, "findings": [1e999, {"a": null}]}`, `{"a": 1, "a": 2}`, `[1,]`, `{"a"}`,
+		`[}`, `1 2`, `]`, "\"\xff\"", ``} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"evalctl/artifacts/diag"
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
-// given reads JSON that a command put together, and so has no file or line to blame.
+// given reads JSON that a command put together, and so has no file or line to report.
 func given(data []byte, problems *Problems) object {
 	return (&source{record: textfile.Record{JSON: data}, code: diag.SchemaViolation, problems: problems}).root()
 }

@@ -38,45 +38,37 @@ func parseCase(o object) *Case {
 	if !o.has("task") {
 		o.fail("", "the case has no task").Hintf(`add "task": "what the agent is to do"`)
 	}
-	o.text("task", &c.Task)
-	c.Workspace, c.Hidden, c.Solution = parseTree(o, "workspace"), parseTree(o, "hidden"), parseTree(o, "solution")
-	if output := ""; o.text("solution_output", &output) {
-		c.SolutionOutput = &output
-	}
-	if o.text("diff", &c.Diff) && !o.localPath("diff", &c.Diff) {
-		c.Diff = ""
-	}
-	c.Expect = parseExpect(o.child("expect"))
-	o.texts("tags", &c.Tags)
-	slices.Sort(c.Tags)
-	c.Tags = slices.Compact(c.Tags)
-	o.text("group", &c.Group)
-
-	if !o.text("id", &c.ID) {
-		c.ID, c.derivedID = "case-"+Fingerprint(o.fields)[:12], true
+	c.derivedID = true
+	o.grammar.cases.parse(c, o)
+	if c.derivedID {
+		c.ID = "case-" + Fingerprint(o.fields)[:12]
 	}
 	if c.ID == "" || len(c.ID) > maxIDBytes || strings.ContainsFunc(c.ID, unicode.IsControl) {
-		o.fail("id", "must be 1 to %d bytes without control characters", maxIDBytes).Hintf("change it, or leave it out to have one derived")
+		o.fail("id", "must be 1 to %d bytes without control characters", maxIDBytes).
+			Hintf("change it, or leave it out to have one derived")
 	}
 	o.fields["id"] = Marshal(c.ID)
 	return c
 }
 
 func checkCaseKeys(o object) {
-	known := caseKeyNames()
+	if !o.grammar.refuseTypos {
+		return
+	}
 	for _, key := range o.keys() {
-		if slices.Contains(known, key) {
+		if o.grammar.cases.has(key) {
 			continue
 		}
+		known := names(o.grammar.cases.keys())
 		if meant := o.nearMiss(key, known); meant != "" {
 			o.fail(key, "is not a known key").Among(meant, known)
-		} else if slices.Contains(expectKeyNames(), key) {
+		} else if o.grammar.expect.has(key) {
 			o.fail(key, "is checked only inside expect").Hintf(`write "expect": {%q: ...}`, key)
 		}
 	}
 }
 
-// nearMiss returns the known key that key is a slip for. Cases may carry keys of their own, such
+// nearMiss returns the known key that key is a typo for. Cases may carry keys of their own, such
 // as "test" or "idx", so this is stricter than a suggestion for a key that is surely wrong.
 func (o object) nearMiss(key string, known []string) string {
 	if slices.Contains(known, key) {

@@ -6,15 +6,16 @@ import (
 	"slices"
 	"testing"
 
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
 func TestNearMiss(t *testing.T) {
 	for key, want := range map[string]string{
-		"Task": "task", "taks": "task", "ID": "id", "tag": "tags", "expected": "expect", "work-space": "workspace", "hiden": "hidden",
-		"task": "", "test": "", "text": "", "idx": "", "task_id": "", "args": "", "": "", "hidden_tests": "",
+		"Task": "task", "taks": "task", "ID": "id", "tag": "tags", "expected": "expect", "work-space": "workspace",
+		"hiden": "hidden",
+		"task":  "", "test": "", "text": "", "idx": "", "task_id": "", "args": "", "": "", "hidden_tests": "",
 	} {
-		if got := (object{}).nearMiss(key, names(caseKeys())); got != want {
+		if got := (object{}).nearMiss(key, names(caseFields().keys())); got != want {
 			t.Errorf("%q is taken for %q, want %q", key, got, want)
 		}
 	}
@@ -44,7 +45,8 @@ func FuzzParse(f *testing.F) {
 
 func checkParsed(t *testing.T, record textfile.Record) {
 	var problems Problems
-	c := Parse("", record, &problems)
+	s := &Suite{grammar: latestGrammar()}
+	c := s.Parse("", record, &problems)
 	if problems.Err() != nil {
 		return
 	}
@@ -52,7 +54,7 @@ func checkParsed(t *testing.T, record textfile.Record) {
 		t.Errorf("%s refers to %q", record.JSON, c.refs())
 	}
 	for _, stored := range [][]byte{c.JSON(), c.WithID()} {
-		again := Parse("", textfile.Record{JSON: stored}, &problems)
+		again := s.Parse("", textfile.Record{JSON: stored}, &problems)
 		if problems.Err() != nil || again.Fingerprint() != c.Fingerprint() {
 			t.Errorf("%s is stored as %s (%v)", record.JSON, stored, problems.Err())
 		}

@@ -12,7 +12,7 @@ import (
 
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/glob"
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
 // Check reads every case and returns all of the suite's problems at once. Until it finds one, it
@@ -27,13 +27,17 @@ func (s *Suite) Check(visit func(*Case) error) error {
 	lines := map[string]int{}
 	before := k.count
 	for record := range k.Records() {
-		c, sound := k.Case(s.CasesPath(), record)
-		if sound {
+		c, valid := k.Case(s.CasesPath(), record)
+		if valid {
 			k.checkComplete(c)
 		}
 		if first, taken := lines[c.Key()]; taken {
-			c.object.fail("id", "%q is taken by the case on line %d", c.ID, first).Hintf("give each case its own id; letter case alone is no difference")
-		} else if lines[c.Key()] = record.Line; len(lines) > MaxCases {
+			c.object.fail("id", "%q is taken by the case on line %d", c.ID, first).
+				Hintf("give each case its own id; letter case alone is no difference")
+		} else {
+			lines[c.Key()] = record.Line
+		}
+		if len(lines) > MaxCases {
 			return TooManyCases(s.CasesPath())
 		}
 		if k.count == 0 {
@@ -102,15 +106,16 @@ func (k *Checker) Records() iter.Seq[textfile.Record] {
 }
 
 // Parse reads a case without looking at the files that it refers to.
-func Parse(file string, record textfile.Record, problems *Problems) *Case {
-	return parseCase((&source{file: file, record: record, code: diag.CaseInvalid, problems: problems}).root())
+func (s *Suite) Parse(file string, record textfile.Record, problems *Problems) *Case {
+	src := &source{file: file, record: record, code: diag.CaseInvalid, problems: problems, grammar: s.grammar}
+	return parseCase(src.root())
 }
 
 // Case reads a record of file and checks what it refers to, but not what a suite may still lack
-// while it is being written. It reports whether the case is sound.
+// while it is being written. It reports whether the case is valid.
 func (k *Checker) Case(file string, record textfile.Record) (*Case, bool) {
 	before := k.count
-	c := Parse(file, record, &k.Problems)
+	c := k.suite.Parse(file, record, &k.Problems)
 	for _, dir := range c.Workspace.Dirs() {
 		k.show(c.object, "workspace", k.fixture(c.object, "workspace", dir, fs.ModeDir))
 	}
@@ -140,7 +145,8 @@ func (k *Checker) fixture(o object, key, name string, kind fs.FileMode) []string
 		return nil
 	})
 	for _, e := range diag.All(err) {
-		o.fail(key, "is unusable: %s", e.Message).Hintf("keep the real files under %s; paths are relative to it", k.suite.Dir)
+		o.fail(key, "is unusable: %s", e.Message).
+			Hintf("keep the real files under %s; paths are relative to it", k.suite.Dir)
 	}
 	k.reach[name+kind.String()] = reach
 	return reach
@@ -148,7 +154,8 @@ func (k *Checker) fixture(o object, key, name string, kind fs.FileMode) []string
 
 func (k *Checker) show(o object, key string, reach []string) {
 	// Only the place is kept, not the case: there may be a fixture for each of a million.
-	place := object{source: &source{file: o.file, record: textfile.Record{Line: o.record.Line}, code: o.code, problems: o.problems}}
+	place := object{source: &source{file: o.file, record: textfile.Record{Line: o.record.Line}, code: o.code,
+		problems: o.problems}}
 	for _, path := range reach {
 		if k.shown[path] == nil {
 			k.shown[path] = func(secret string) {
@@ -207,7 +214,7 @@ func (k *Checker) checkComplete(c *Case) {
 	scorers := k.suite.Scorers
 	if !slices.ContainsFunc(scorers, func(s Scorer) bool { return s.Name == Command }) {
 		for _, key := range c.Expect.others {
-			c.object.child("expect").fail(key, "is read by no scorer").Among(key, expectKeyNames())
+			c.object.child("expect").fail(key, "is read by no scorer").Among(key, names(k.suite.grammar.expect.keys()))
 		}
 		if len(c.Expect.others) > 0 {
 			return

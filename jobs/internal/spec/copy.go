@@ -33,11 +33,12 @@ func (s *Suite) WriteSnapshot(dir string, f Filter, add func(artifacts.Case) err
 	defer file.Close()
 	cases := bufio.NewWriter(file)
 	err = s.Select(f, func(c *Case) error {
+		s.version = max(s.version, c.object.version)
 		indexed, err := cp.copyCase(c)
-		if err == nil {
-			_, err = cases.Write(append(c.JSON(), '\n'))
-		}
 		if err != nil {
+			return err
+		}
+		if _, err := cases.Write(append(c.JSON(), '\n')); err != nil {
 			return err
 		}
 		return add(indexed)

@@ -30,7 +30,8 @@ func (s *Suite) hasTooManyLines() bool {
 func (s *Suite) hasTooManyRecords() bool {
 	records := 0
 	for range s.NewChecker().Records() {
-		if records++; records > MaxCases {
+		records++
+		if records > MaxCases {
 			return true
 		}
 	}

@@ -12,7 +12,8 @@ func TestTooManyCasesAreRefusedBeforeAnyIsVisited(t *testing.T) {
 	const first = `{"task": "t", "expect": {"exact": "a"}}`
 	for rest, want := range map[string]string{"\n{}": "limit of 1,000,000 cases", "\n": "visited"} {
 		dir := t.TempDir()
-		for name, text := range map[string]string{SuiteFile: "{}", "cases.jsonl": first + strings.Repeat(rest, MaxCases)} {
+		for name, text := range map[string]string{SuiteFile: "{}",
+			"cases.jsonl": first + strings.Repeat(rest, MaxCases)} {
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 				t.Fatal(err)
 			}

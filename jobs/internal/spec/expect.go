@@ -25,7 +25,7 @@ type Expect struct {
 	FilesChanged   []glob.Glob
 	FilesForbidden []glob.Glob
 
-	fields map[string]json.RawMessage
+	fields map[string]json.RawMessage // the known keys
 	// others are the keys that only a command scorer can read.
 	others []string
 }
@@ -38,37 +38,29 @@ type Threshold struct {
 
 func parseExpect(o object) Expect {
 	e := Expect{fields: o.fields}
-	known := expectKeyNames()
 	for _, key := range o.keys() {
-		if slices.Contains(known, key) {
-			continue
-		}
-		if meant := cmp.Or(o.nearMiss(key, known), reworded(key)); meant != "" {
-			o.fail(key, "is not a known key").Among(meant, known)
-		} else {
+		if !o.grammar.expect.has(key) && !o.refuseExpectTypo(key) {
 			e.others = append(e.others, key)
 		}
 	}
-	o.text("exact", &e.Exact)
-	e.Contains = o.demands("text_contains")
-	e.NotContains = o.demands("text_not_contains")
-	e.Regex = o.compilePatterns("text_regex", o.demands("text_regex"))
-	e.FilesChanged = o.compileGlobs("files_changed", o.demands("files_changed"))
-	e.FilesForbidden = o.compileGlobs("files_forbidden", o.demands("files_forbidden"))
-	e.FilesExist = o.demands("files_exist")
-	for i := range e.FilesExist {
-		o.localPath("files_exist", &e.FilesExist[i])
+	for _, key := range e.others {
+		delete(e.fields, key) // so that a later version's built-in scorer does not take it for its own
 	}
-	if read(o, "exit_code", &e.ExitCode, "a whole number") && (*e.ExitCode < 0 || *e.ExitCode > 255) {
-		o.fail("exit_code", "must be from 0 to 255")
-	}
-	if o.has("numeric_threshold") {
-		e.Threshold = parseThreshold(o.child("numeric_threshold"))
-	}
-	if o.has("json_schema") {
-		e.Schema = parseSchema(o)
-	}
+	o.grammar.expect.parse(&e, o)
 	return e
+}
+
+// refuseExpectTypo fails an unknown key that looks like a known one, and reports whether it did.
+func (o object) refuseExpectTypo(key string) bool {
+	if !o.grammar.refuseTypos {
+		return false
+	}
+	known := names(o.grammar.expect.keys())
+	meant := cmp.Or(o.nearMiss(key, known), reworded(key))
+	if meant != "" {
+		o.fail(key, "is not a known key").Among(meant, known)
+	}
+	return meant != ""
 }
 
 // reworded returns the key of expect that key says in other words: by its scorer's name, or with
@@ -94,8 +86,8 @@ func wordsOf(name string) []string {
 	return words
 }
 
-// demands reads a list of things to check. An empty list checks nothing, so it counts as absent.
-func (o object) demands(key string) []string {
+// checks reads a list of things to check. An empty list checks nothing, so it counts as absent.
+func (o object) checks(key string) []string {
 	var list []string
 	if o.texts(key, &list) && len(list) == 0 {
 		delete(o.fields, key)
@@ -109,10 +101,8 @@ func (o object) demands(key string) []string {
 
 func parseThreshold(o object) Threshold {
 	var t Threshold
-	o.only(thresholdKeys())
-	o.text("path", &t.Path)
-	read(o, "gte", &t.GTE, "a number")
-	read(o, "lte", &t.LTE, "a number")
+	o.only(o.grammar.threshold.keys())
+	o.grammar.threshold.parse(&t, o)
 	if o.fields != nil && !o.has("gte") && !o.has("lte") {
 		o.fail("", "has no bound").Hintf("give gte, lte or both")
 	}

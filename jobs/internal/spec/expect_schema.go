@@ -9,26 +9,28 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-func parseSchema(o object) *jsonschema.Resolved {
+func parseSchema(o object, key string) *jsonschema.Resolved {
 	var schema jsonschema.Schema
 	var resolved *jsonschema.Resolved
-	err := json.Unmarshal(o.fields["json_schema"], &schema)
+	err := json.Unmarshal(o.fields[key], &schema)
 	if err == nil {
 		// Without a loader, a reference to another document is an error and not a request.
 		resolved, err = schema.Resolve(nil)
 	}
 	if err != nil {
-		o.fail("json_schema", "is not a usable schema: %v", err).Hintf("use JSON Schema 2020-12 or draft-07, with no outside $ref")
+		o.fail(key, "is not a usable schema: %v", err).Hintf("use JSON Schema 2020-12 or draft-07, with no outside $ref")
 		return nil
 	}
 	if !slices.Contains(schemaDialects(), schema.Schema) {
-		o.fail("json_schema", "has an unsupported $schema %q", schema.Schema).Hintf("use JSON Schema 2020-12 or draft-07, or leave $schema out")
+		o.fail(key, "has an unsupported $schema %q", schema.Schema).Hintf("use JSON Schema 2020-12 or draft-07, or leave $schema out")
 	}
-	checkKeywords(o, &schema, strings.Contains(schema.Schema, "draft-07"))
+	if o.grammar.refuseTypos {
+		checkKeywords(o, &schema, strings.Contains(schema.Schema, "draft-07"))
+	}
 	return resolved
 }
 
-// checkKeywords looks for slips at every depth. Validators skip keywords that they do not know, so
+// checkKeywords looks for typos at every depth. Validators skip keywords that they do not know, so
 // one would quietly check nothing.
 func checkKeywords(o object, s *schema, draft7 bool) {
 	if s == nil {

@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"evalctl/artifacts/diag"
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
-// maxProblems keeps the answer readable when every row of a large file has the same fault.
+// maxProblems keeps the answer readable when every row of a large file has the same problem.
 const maxProblems = 200
 
-// Problems collects what is wrong with a suite, so that all of it can be told at once.
+// Problems collects what is wrong with a suite, so that all of it can be reported at once.
 type Problems struct {
 	list  []error
 	count int
@@ -24,7 +24,8 @@ type Problems struct {
 
 // Add records a problem.
 func (p *Problems) Add(err error) {
-	if p.count++; p.count <= maxProblems {
+	p.count++
+	if p.count <= maxProblems {
 		p.list = append(p.list, err)
 	}
 }
@@ -41,18 +42,21 @@ func (p *Problems) AddText(code diag.Code, file string, err error) {
 // Err joins the problems, and is nil if there are none.
 func (p *Problems) Err() error {
 	if more := p.count - len(p.list); more > 0 {
-		last := diag.CaseInvalid.Errorf("%d more problems", more).Hintf("mend those above first")
+		last := diag.CaseInvalid.Errorf("%d more problems", more).Hintf("fix those above first")
 		return errors.Join(append(slices.Clone(p.list), last)...)
 	}
 	return errors.Join(p.list...)
 }
 
-// source is one JSON record and the place to blame for its faults.
+// source is one JSON record and where to report its problems.
 type source struct {
 	file     string
 	record   textfile.Record
 	code     diag.Code
 	problems *Problems
+	grammar  *grammar
+	// version is the format version of the newest key read so far.
+	version int
 }
 
 // object reads one JSON object key by key, reporting each bad value and going on. Unlike
@@ -116,12 +120,15 @@ func (o object) children(key string) []object {
 	return list
 }
 
+// only refuses all but the given keys.
 func (o object) only(keys []key) {
-	known := names(keys)
-	for _, key := range o.keys() {
-		if !slices.Contains(known, key) {
-			o.fail(key, "is not a known key").Among(key, known)
+	for _, name := range o.keys() {
+		i := slices.IndexFunc(keys, func(k key) bool { return k.name == name })
+		if i < 0 {
+			o.fail(name, "is not a known key").Among(name, names(keys))
+			continue
 		}
+		o.version = max(o.version, keys[i].since)
 	}
 }
 
@@ -164,7 +171,8 @@ func (o object) texts(key string, into *[]string) bool {
 	if !o.has(key) {
 		return false
 	}
-	if o.fields[key][0] == '[' && !read(o, key, &list, want) || o.fields[key][0] != '[' && !read(o, key, &list[0], want) {
+	if o.fields[key][0] == '[' && !read(o, key, &list, want) ||
+		o.fields[key][0] != '[' && !read(o, key, &list[0], want) {
 		return false
 	}
 	*into = make([]string, len(list))

@@ -12,7 +12,7 @@ import (
 
 // The runners that every suite has.
 const (
-	Oracle = "@oracle" // lays the case's solution
+	Oracle = "@oracle" // copies the case's solution into the workspace
 	Noop   = "@noop"   // does nothing
 )
 
@@ -32,7 +32,7 @@ func defaultRunner() artifacts.Runner {
 	}
 }
 
-// parseRunner lays the keys of o over r.
+// parseRunner returns r with the keys of o in place of its own.
 func parseRunner(o object, r artifacts.Runner) artifacts.Runner {
 	o.only(runnerKeys())
 	if argv, command := o.command(r.Shell); argv != nil || command != "" {

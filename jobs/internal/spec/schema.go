@@ -6,12 +6,13 @@ type schema = jsonschema.Schema
 
 // SuiteSchema describes suite.json.
 func SuiteSchema() *schema {
-	return closed(append(suiteKeys(), key{legacyAcknowledgment, aFlag, "read and ignored: only the invoker can acknowledge"}))
+	legacy := key{legacyAcknowledgment, 1, aFlag, "read and ignored: only the invoker can acknowledge"}
+	return closed(append(suiteKeys(), legacy))
 }
 
 // CaseSchema describes a case.
 func CaseSchema() *schema {
-	s := open(caseKeys())
+	s := open(caseFields().keys())
 	s.Required = []string{"task"}
 	return s
 }
@@ -66,8 +67,8 @@ func textMap() *schema      { return valuesAre(typed("object")(), aText()) }
 func aRunner() *schema      { return closed(runnerKeys()) }
 func namedRunners() *schema { return valuesAre(typed("object")(), aRunner()) }
 func scorerList() *schema   { return itemsAre(typed("array")(), closed(scorerKeys(""))) }
-func expectations() *schema { return open(expectKeys()) }
-func aThreshold() *schema   { return closed(thresholdKeys()) }
+func expectations() *schema { return open(expectFields().keys()) }
+func aThreshold() *schema   { return closed(thresholdFields().keys()) }
 
 func aTree() *schema {
 	layer := valuesAre(typed("string", "object")(), aText())

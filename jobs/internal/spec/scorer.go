@@ -80,7 +80,8 @@ func parseScorers(listed []object) []Scorer {
 	seen := map[string]bool{}
 	for _, o := range listed {
 		var name string
-		if o.choice("name", &name, ScorerNames()...); !o.has("name") {
+		o.choice("name", &name, ScorerNames()...)
+		if !o.has("name") {
 			o.fail("", "has no name").Among("", ScorerNames())
 		}
 		i := slices.IndexFunc(scorers, func(s Scorer) bool { return s.Name == name })
@@ -116,7 +117,8 @@ func parseCommandScorer(o object, others []Scorer) Scorer {
 		o.fail("id", "%q belongs to another scorer", s.ID).Hintf("choose another id")
 	}
 	before := o.problems.count
-	if s.Argv, s.Command = o.command(false); s.Argv == nil && s.Command == "" && o.problems.count == before {
+	s.Argv, s.Command = o.command(false)
+	if s.Argv == nil && s.Command == "" && o.problems.count == before {
 		o.fail("", "has neither argv nor command").Hintf("say what the scorer executes")
 	}
 	o.flag("required", &s.Required)

@@ -13,7 +13,7 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
 // Snapshot is the suite that a run stored. It is safe for concurrent use.
@@ -40,37 +40,52 @@ func VerifySnapshot(run *artifacts.Run) error {
 	return nil
 }
 
-// OpenSnapshot opens a run's snapshot, which the caller has verified.
-func OpenSnapshot(run *artifacts.Run) (*Snapshot, error) {
+// LoadSnapshot is [Load] for a run's snapshot, which it reads by the run's format version.
+func LoadSnapshot(run *artifacts.Run) (*Suite, error) {
 	dir, err := filepath.Abs(run.SnapshotDir())
 	if err != nil {
 		return nil, err
 	}
-	suite, err := Load(dir)
-	if err == nil {
-		err = suite.Err()
-	}
+	return load(dir, latestGrammar().forSnapshot(run.Info.FormatVersion))
+}
+
+// OpenSnapshot opens a run's snapshot, which the caller has verified.
+func OpenSnapshot(run *artifacts.Run) (*Snapshot, error) {
+	suite, err := LoadSnapshot(run)
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{Suite: suite, Dirs: suite.OwnDirs(), starts: []int64{0}, digests: newDigests(dir)}
-	if s.cases, err = suite.OpenCases(); err != nil {
+	if err := suite.Err(); err != nil {
 		return nil, err
 	}
-	lines := bufio.NewScanner(s.cases)
-	// Escaping may have doubled a case's size.
-	lines.Buffer(nil, 3*MaxCaseBytes)
-	for lines.Scan() {
-		s.starts = append(s.starts, s.starts[len(s.starts)-1]+int64(len(lines.Bytes()))+1)
-	}
-	if err = lines.Err(); err == nil && len(s.starts)-1 != run.Info.CaseCount {
-		err = diag.RunCorrupt.Errorf("%s does not hold the run's cases", suite.CasesPath()).Hintf("start a new run from the suite")
-	}
+	cases, err := suite.OpenCases()
 	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{Suite: suite, Dirs: suite.OwnDirs(), cases: cases, digests: newDigests(suite.Dir)}
+	if err := s.indexCases(run.Info.CaseCount); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Snapshot) indexCases(want int) error {
+	lines := bufio.NewScanner(s.cases)
+	// Escaping may have doubled a case's size.
+	lines.Buffer(nil, 3*MaxCaseBytes)
+	s.starts = []int64{0}
+	for lines.Scan() {
+		s.starts = append(s.starts, s.starts[len(s.starts)-1]+int64(len(lines.Bytes()))+1)
+	}
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	if len(s.starts)-1 != want {
+		return diag.RunCorrupt.Errorf("%s does not hold the run's cases", s.CasesPath()).
+			Hintf("start a new run from the suite")
+	}
+	return nil
 }
 
 // Close releases the cases file.
@@ -83,10 +98,11 @@ func (s *Snapshot) Case(i int) (*Case, error) {
 		return nil, err
 	}
 	if !json.Valid(line) || line[0] != '{' {
-		return nil, diag.SuiteChanged.Errorf("%s changed during the run", s.CasesPath()).Hintf("start a new run from the suite")
+		return nil, diag.SuiteChanged.Errorf("%s changed during the run", s.CasesPath()).
+			Hintf("start a new run from the suite")
 	}
 	var problems Problems
-	c := Parse(s.CasesPath(), textfile.Record{JSON: line, Line: i + 1}, &problems)
+	c := s.Parse(s.CasesPath(), textfile.Record{JSON: line, Line: i + 1}, &problems)
 	return c, problems.Err()
 }
 
@@ -119,13 +135,14 @@ func (s *Snapshot) ScorerDigest(scorer Scorer, c *Case) (string, error) {
 	return Fingerprint(values...), nil
 }
 
-// commandsBefore lists the command scorers whose leavings, such as a build, the scorer will find.
+// commandsBefore lists the command scorers whose files, such as a build, the scorer will find.
 func (s *Snapshot) commandsBefore(scorer Scorer) (before []Scorer) {
 	for _, other := range s.Scorers {
 		if other.ID == scorer.ID {
 			break
 		}
-		if other.Required = false; other.Name == Command {
+		if other.Name == Command {
+			other.Required = false
 			before = append(before, other)
 		}
 	}

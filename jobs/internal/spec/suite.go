@@ -14,7 +14,7 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/glob"
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
 // The fixed names in a suite's directory.
@@ -49,15 +49,19 @@ type Suite struct {
 	runner  artifacts.Runner
 	runners map[string]artifacts.Runner
 	files   *files
+	grammar *grammar
+	version int    // see FormatVersion
 	stored  []byte // the file as it was read
 	// problems are those of suite.json that leave the cases readable.
 	problems Problems
 }
 
 // Load reads the suite.json in dir. It fails only if the cases cannot be found from it; other
-// faults are left for [Suite.Err] and [Suite.Check], to be told together.
-func Load(dir string) (*Suite, error) {
-	s := &Suite{Dir: dir, CasesFile: "cases.jsonl"}
+// problems are left for [Suite.Err] and [Suite.Check], to be reported together.
+func Load(dir string) (*Suite, error) { return load(dir, latestGrammar()) }
+
+func load(dir string, g *grammar) (*Suite, error) {
+	s := &Suite{Dir: dir, CasesFile: "cases.jsonl", grammar: g}
 	if _, err := os.Lstat(s.path(SuiteFile)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, diag.SuiteNotFound.Errorf("no %s in %s", SuiteFile, dir).
 			Hintf("make a suite with: evalctl suite add NAME")
@@ -76,6 +80,7 @@ func Load(dir string) (*Suite, error) {
 	if !s.parse(src.root()) {
 		return nil, s.Err()
 	}
+	s.version = src.version
 	return s, nil
 }
 
@@ -84,34 +89,29 @@ func (s *Suite) Err() error { return s.problems.Err() }
 
 func (s *Suite) path(name string) string { return filepath.Join(s.Dir, name) }
 
-func (s *Suite) readRecord() (record textfile.Record, err error) {
+// FormatVersion is the lowest format version that has every key of suite.json, and of the cases
+// that [Suite.WriteSnapshot] has copied. A run of the suite must record at least this version.
+func (s *Suite) FormatVersion() int { return max(s.version, 1) }
+
+func (s *Suite) readRecord() (textfile.Record, error) {
 	f, err := s.files.open(SuiteFile)
 	if err != nil {
-		return record, err
+		return textfile.Record{}, err
 	}
 	defer f.Close()
-	if s.stored, err = io.ReadAll(io.LimitReader(f, maxSuiteBytes+1)); err != nil {
-		return record, err
+	s.stored, err = io.ReadAll(io.LimitReader(f, maxSuiteBytes+1))
+	if err != nil {
+		return textfile.Record{}, err
 	}
 	if len(s.stored) > maxSuiteBytes {
-		return record, &textfile.Error{Cause: "the file is over the limit of 4 MiB", Hint: "move large content into the cases or into files"}
-	}
-	for r, err := range textfile.Records(bytes.NewReader(s.stored), maxSuiteBytes) {
-		if err != nil {
-			return record, err
+		return textfile.Record{}, &textfile.Error{
+			Cause: "the file is over the limit of 4 MiB", Hint: "move large content into the cases or into files",
 		}
-		if record.JSON != nil {
-			return record, &textfile.Error{Line: r.Line, Cause: "a second object follows the first", Hint: "keep one object in the file"}
-		}
-		record = r
 	}
-	if record.JSON == nil {
-		return record, &textfile.Error{Cause: "the file is empty", Hint: "see: evalctl schema suite"}
-	}
-	return record, nil
+	return textfile.ReadObject(bytes.NewReader(s.stored), maxSuiteBytes)
 }
 
-// parse reports whether the cases file is named soundly.
+// parse reports whether the cases file is named by a valid path.
 func (s *Suite) parse(o object) bool {
 	delete(o.fields, legacyAcknowledgment)
 	o.only(suiteKeys())
@@ -168,7 +168,8 @@ func (o object) compileGlobs(key string, patterns []string) []glob.Glob {
 		case err != nil:
 			o.fail(key, "has a bad glob %q: %v", pattern, err)
 		case leadsOut(pattern):
-			o.fail(key, "has a glob that can match nothing: %q", pattern).Hintf("globs are relative to the workspace, without '..'")
+			o.fail(key, "has a glob that can match nothing: %q", pattern).
+				Hintf("globs are relative to the workspace, without '..'")
 		case hasAlternatives(pattern):
 			o.fail(key, "has a glob with alternatives in braces, which would match only as written: %q", pattern).
 				Hintf("list each alternative, or write [,] for a comma in a name")

@@ -11,7 +11,7 @@ import (
 	"evalctl/jobs/internal/workspace"
 )
 
-// Tree is layers laid in order. Their directories are relative to the suite.
+// Tree is layers copied in order. Their directories are relative to the suite.
 type Tree []workspace.Layer
 
 // Under places the tree's directories in the suite at dir.
@@ -37,9 +37,6 @@ func (t Tree) Dirs() []string {
 }
 
 func parseTree(o object, key string) Tree {
-	if !o.has(key) {
-		return nil
-	}
 	raws := []json.RawMessage{o.fields[key]}
 	if raws[0][0] == '[' {
 		read(o, key, &raws, "a list")
@@ -90,7 +87,8 @@ func (o object) localPath(key string, name *string) bool {
 	switch {
 	case leadsOut(*name):
 		o.fail(key, "has a path that leads outside: %q", *name).Hintf("use a relative path without '..'")
-	case *name == "" || strings.Contains(*name, "\x00") || len(*name) > 900 || slices.ContainsFunc(strings.Split(*name, "/"), tooLong):
+	case *name == "" || strings.Contains(*name, "\x00") || len(*name) > 900 ||
+		slices.ContainsFunc(strings.Split(*name, "/"), tooLong):
 		o.fail(key, "has a path that no file can have: %.80q", *name).Hintf("use a relative path of at most 900 bytes")
 	default:
 		*name = path.Clean(*name)

@@ -1,20 +1,29 @@
-// Package textfile reads text as people save it: with a byte order mark, as
-// UTF-16 or Windows-1252, with any line ending. What has one meaning is read as
-// the clean file would be; what has not is an [*Error] naming line, cause and fix.
-//
-// Lines count from 1, and end at LF, CRLF or a lone CR.
+// Package textfile reads the records that [evalctl/jobs/suite.AddCases] takes, from text as people
+// save it: with a byte order mark, as UTF-16 or Windows-1252, with any line ending.
 package textfile
 
-import "fmt"
+import (
+	"io"
+	"iter"
 
-// Error is a fault in the text, as opposed to a failure to read it.
-type Error struct {
-	Line  int
-	Cause string // what is wrong
-	Hint  string // what to do about it
+	"evalctl/jobs/internal/textfile"
+)
+
+// Record is one JSON object read from a file: its compact JSON, and the Line where it starts.
+type Record = textfile.Record
+
+// Error is a mistake in the text, as opposed to a failure to read it. It has a Line, a Cause and a Hint.
+type Error = textfile.Error
+
+// Records streams the JSON objects in r. They may stand one to a line, follow each other
+// pretty-printed, or fill one array. Trailing commas are dropped; any other departure from JSON, and
+// a repeated key, is an [*Error]. After a mistake in a one-line record the sequence goes on with the
+// next line. It ends after any other error, such as a record of more than maxBytes.
+func Records(r io.Reader, maxBytes int) iter.Seq2[Record, error] {
+	return textfile.Records(r, maxBytes)
 }
 
-// Error gives the line and the cause. The hint is for the caller to show.
-func (e *Error) Error() string {
-	return fmt.Sprintf("line %d: %s", e.Line, e.Cause)
-}
+// Decode returns the text of r as valid UTF-8, without a leading byte order mark.
+//
+// Deprecated: [Records] and [evalctl/jobs/suite.Import] decode their input themselves.
+func Decode(r io.Reader) io.Reader { return textfile.Decode(r) }

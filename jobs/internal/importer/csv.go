@@ -8,7 +8,7 @@ import (
 	"iter"
 	"strings"
 
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
 // maxCells keeps a row of nothing but delimiters from filling memory.
@@ -28,14 +28,13 @@ type csvCell struct {
 // splitRows streams the rows of UTF-8 text, leaving out the empty ones. An error
 // ends the sequence.
 //
-// encoding/csv will not do: it has no limit on a row, knows no lone CR, and
+// encoding/csv would refuse or misread released inputs. It knows no lone CR, no
+// spaces after a closing quote and no TSV cell such as `"Hi" he said`, and it
 // allows bare quotes only in a mode where an unclosed one swallows the file.
 func splitRows(r io.Reader, delimiter byte) iter.Seq2[csvRow, error] {
 	return func(yield func(csvRow, error) bool) {
 		s := splitter{delimiter: delimiter, line: 1}
-		scanner := bufio.NewScanner(filling{r})
-		scanner.Buffer(nil, maxRow+len("\r\n"))
-		scanner.Split(s.split)
+		scanner := textfile.NewScanner(r, maxRow+len("\r\n"), s.split)
 		// After a failed read the scanner still offers its last, partial row.
 		for scanner.Scan() && scanner.Err() == nil {
 			if s.row.width() > 0 && !yield(s.row, nil) {
@@ -64,18 +63,6 @@ func (r csvRow) width() int {
 	return n
 }
 
-// filling reads whole buffers, since a scanner starts its row anew on each read.
-type filling struct{ r io.Reader }
-
-func (f filling) Read(p []byte) (n int, err error) {
-	for n < len(p) && err == nil {
-		var read int
-		read, err = f.r.Read(p[n:])
-		n += read
-	}
-	return n, err
-}
-
 type splitter struct {
 	delimiter byte
 	line      int // where the next row starts
@@ -90,21 +77,23 @@ func (s *splitter) split(data []byte, atEOF bool) (int, []byte, error) {
 	if blank := len(data) - len(bytes.TrimLeft(data, "\r\n")); blank > len("\r\n") {
 		// Pass a run of empty lines in one step, without splitting a CRLF.
 		skipped := bytes.TrimSuffix(data[:blank], []byte("\r"))
-		s.row, s.line = csvRow{}, s.line+countBreaks(skipped)
+		s.row, s.line = csvRow{}, s.line+textfile.CountBreaks(skipped)
 		return len(skipped), skipped, nil
 	}
 	row, end := csvRow{line: s.line}, 0
 	for {
 		c, n, err := s.cell(data[end:], atEOF)
 		if err != nil {
-			return 0, nil, atLine(s.line+countBreaks(data[:end]), err)
+			return 0, nil, atLine(s.line+textfile.CountBreaks(data[:end]), err)
 		}
 		row.cells, end = append(row.cells, c), end+n
 		if end == len(data) || data[end] != s.delimiter {
 			break
 		}
-		if end++; len(row.cells) == maxCells {
-			return 0, nil, atLine(s.line, fault("the row has more cells than the limit of 100,000", "check that the file is a table, with a line for each row"))
+		end++
+		if len(row.cells) == maxCells {
+			return 0, nil, atLine(s.line, textError("the row has more cells than the limit of 100,000",
+				"check that the file is a table, with a line for each row"))
 		}
 	}
 	switch rest := data[end:]; {
@@ -119,7 +108,7 @@ func (s *splitter) split(data []byte, atEOF bool) (int, []byte, error) {
 		end++
 	}
 	s.row = row
-	s.line += countBreaks(data[:end])
+	s.line += textfile.CountBreaks(data[:end])
 	return end, data[:end], nil
 }
 
@@ -144,7 +133,7 @@ func (s *splitter) cell(data []byte, atEOF bool) (csvCell, int, error) {
 			inner := strings.ReplaceAll(string(data[start+1:closing]), `""`, `"`)
 			return csvCell{text: strings.ReplaceAll(inner, "\r\n", "\n"), quoted: true}, end, nil
 		case start == 0 && s.delimiter != '\t':
-			return csvCell{}, 0, fault("a cell starts with a quote, but does not end at the matching one",
+			return csvCell{}, 0, textError("a cell starts with a quote, but does not end at the matching one",
 				`close the quote, and write each quote inside the cell as ""`)
 		}
 	}
@@ -166,7 +155,8 @@ func closingQuote(data []byte, open int) int {
 		if n < 0 {
 			return -1
 		}
-		if i += n; i+1 == len(data) || data[i+1] != '"' {
+		i += n
+		if i+1 == len(data) || data[i+1] != '"' {
 			return i
 		}
 	}
@@ -177,8 +167,4 @@ func skipSpaces(data []byte, i int) int {
 		i++
 	}
 	return i
-}
-
-func countBreaks(data []byte) int {
-	return bytes.Count(data, []byte("\n")) + bytes.Count(data, []byte("\r")) - bytes.Count(data, []byte("\r\n"))
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
 const escapeHint = "write {{field}} for a field of the row, or {{{{ for a literal {{"
@@ -21,17 +21,13 @@ type template struct {
 // A piece is literal text, or else the placeholder for a field.
 type piece struct{ text, field string }
 
-// parseTemplate returns nil for a nil source. Its errors are not
-// *textfile.Error, whose line would be taken for one of the data file.
+// parseTemplate returns no *textfile.Error, whose line would be taken for one of the data file.
 func parseTemplate(source []byte) (*template, error) {
-	if source == nil {
-		return nil, nil
-	}
 	root, err := parseObject(string(source), maxTemplate)
-	var f *textfile.Error
-	if errors.As(err, &f) {
-		return nil, fmt.Errorf("template, line %d: %s; %s", f.Line, f.Cause, f.Hint)
-	} else if err != nil {
+	if e, ok := errors.AsType[*textfile.Error](err); ok {
+		return nil, fmt.Errorf("template, line %d: %s; %s", e.Line, e.Cause, e.Hint)
+	}
+	if err != nil {
 		return nil, err
 	}
 	t := &template{root: root, pieces: map[string][]piece{}}
@@ -74,7 +70,8 @@ func (t *template) scanString(s string) error {
 			next.text, rest = "{", rest[1:]
 		default:
 			name, after, closed := strings.Cut(rest[2:], "}}")
-			if name = strings.TrimSpace(name); !closed || name == "" {
+			name = strings.TrimSpace(name)
+			if !closed || name == "" {
 				return fmt.Errorf("template: %.40q is no placeholder; %s", rest, escapeHint)
 			}
 			next.field, rest = name, after
@@ -92,7 +89,11 @@ func (t *template) uses(column string) bool {
 	return slices.ContainsFunc(t.fields, func(field string) bool { return fold(field) == column })
 }
 
+// fill makes the case of a row. With no template, that is the row itself.
 func (t *template) fill(fields value) (value, error) {
+	if t == nil {
+		return fields, nil
+	}
 	return t.fillValue(t.root, fields)
 }
 
@@ -108,11 +109,13 @@ func (t *template) fillValue(v, fields value) (value, error) {
 			return v, err
 		}
 		if v.kind == object && seen[name] {
-			return v, fault(fmt.Sprintf("the template gives the key %.80q twice", name), "make the keys differ for every row")
+			return v, textError(fmt.Sprintf("the template gives the key %.80q twice", name),
+				"make the keys differ for every row")
 		}
 		seen[name] = true
 		v.members[i].name = name
-		if v.members[i].value, err = t.fillValue(m.value, fields); err != nil {
+		v.members[i].value, err = t.fillValue(m.value, fields)
+		if err != nil {
 			return v, err
 		}
 	}
@@ -144,7 +147,8 @@ func (t *template) join(s string, fields value) (string, error) {
 		case err != nil:
 			return "", err
 		case v.kind == null:
-			return "", fault(fmt.Sprintf("the field %q is null, and the template needs its text", p.field), "give it a value, or leave this row out")
+			return "", textError(fmt.Sprintf("the field %q is null, and the template needs its text", p.field),
+				"give it a value, or leave this row out")
 		case v.kind == array || v.kind == object:
 			out.Write(v.appendJSON(nil))
 		default:

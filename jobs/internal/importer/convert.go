@@ -9,21 +9,22 @@ import (
 	"strconv"
 	"strings"
 
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/textfile"
 )
 
-// read converts v to what key holds; null means that the key is absent. A value
-// of quite another type is left for validation to refuse.
-func (s shape) read(key string, v value) (value, error) {
-	switch s {
-	case prose:
+// readAs converts v to the kind that key holds; null means that the key is absent.
+// A value of quite another type is left for validation to refuse.
+func readAs(k spec.Kind, key string, v value) (value, error) {
+	switch k {
+	case spec.Text:
 		return asText(v), nil
-	case number, integer:
-		return s.readNumber(key, v)
-	case list, tags:
-		return s.readList(key, v)
-	case section, schema:
-		return s.readJSON(key, v)
+	case spec.Number, spec.Integer:
+		return readNumber(k, key, v)
+	case spec.List, spec.CommaList:
+		return readList(k, key, v)
+	case spec.Section, spec.Schema:
+		return readJSON(k, key, v)
 	}
 	if v.kind != cell {
 		return asText(v), nil
@@ -32,7 +33,7 @@ func (s shape) read(key string, v value) (value, error) {
 	switch {
 	case v.text == "":
 		return value{}, nil
-	case s == tree && (v.text[0] == '{' || v.text[0] == '[' && strings.HasSuffix(v.text, "]")):
+	case k == spec.Files && (v.text[0] == '{' || v.text[0] == '[' && strings.HasSuffix(v.text, "]")):
 		return parseCell(key, v.text)
 	}
 	return v, nil
@@ -45,7 +46,7 @@ func asText(v value) value {
 	return v
 }
 
-func (s shape) readNumber(key string, v value) (value, error) {
+func readNumber(k spec.Kind, key string, v value) (value, error) {
 	if v.kind == array || v.kind == object {
 		return v, nil
 	}
@@ -55,27 +56,30 @@ func (s shape) readNumber(key string, v value) (value, error) {
 	}
 	if whole, fraction, ok := strings.Cut(digits, ","); ok {
 		if len(fraction) == 3 && strings.Trim(whole, "+-0") != "" {
-			return v, fault(fmt.Sprintf("%s is %.40q, where the comma could mark thousands or decimals", key, v.text),
-				"write no thousands separator, and a point for decimals")
+			cause := fmt.Sprintf("%s is %.40q, where the comma could mark thousands or decimals", key, v.text)
+			return v, textError(cause, "write no thousands separator, and a point for decimals")
 		}
 		digits = whole + "." + fraction
 	}
 	f, err := strconv.ParseFloat(digits, 64)
 	switch {
 	case err != nil || strings.Trim(digits, "+-.0123456789eE") != "":
-		return v, fault(fmt.Sprintf("%s is %.40q, not a number", key, v.text), "write a plain number such as 2 or -0.5")
-	case s == integer && f != math.Trunc(f):
-		return v, fault(fmt.Sprintf("%s is %.40q, not a whole number", key, v.text), "write a whole number such as 0")
-	case s == integer || !json.Valid([]byte(digits)):
+		return v, textError(fmt.Sprintf("%s is %.40q, not a number", key, v.text),
+			"write a plain number such as 2 or -0.5")
+	case k == spec.Integer && f != math.Trunc(f):
+		return v, textError(fmt.Sprintf("%s is %.40q, not a whole number", key, v.text),
+			"write a whole number such as 0")
+	case k == spec.Integer || !json.Valid([]byte(digits)):
 		digits = strconv.FormatFloat(f, 'f', -1, 64)
 	}
 	return value{kind: literal, text: digits}, nil
 }
 
-func (s shape) readList(key string, v value) (value, error) {
+func readList(k spec.Kind, key string, v value) (value, error) {
 	if v.kind == array {
-		// An empty string is in every output, so it must not slip into a list.
-		v.members = slices.DeleteFunc(slices.Clone(v.members), func(m member) bool { return m.kind == cell && m.text == "" })
+		// An empty string is in every output, so it must not get into a list.
+		v.members = slices.DeleteFunc(slices.Clone(v.members),
+			func(m member) bool { return m.kind == cell && m.text == "" })
 		return v, nil
 	}
 	if v.kind != cell {
@@ -89,14 +93,14 @@ func (s shape) readList(key string, v value) (value, error) {
 		return parseCell(key, trimmed)
 	case key == "expect.text_not_contains" && strings.Contains(trimmed, ", "):
 		// Elsewhere a list taken for one text fails the case, and is noticed. Here it would pass.
-		return v, fault(fmt.Sprintf("%s is %.40q, which could be one text or several", key, v.text),
+		return v, textError(fmt.Sprintf("%s is %.40q, which could be one text or several", key, v.text),
 			`write a JSON array: ["a", "b"] for two texts, or ["a, b"] for one`)
-	case s == list:
+	case k == spec.List:
 		return value{kind: array, members: []member{{value: v}}}, nil
 	}
 	names := value{kind: array}
 	for name := range strings.SplitSeq(trimmed, ",") {
-		if name = strings.TrimSpace(name); name != "" {
+		if name := strings.TrimSpace(name); name != "" {
 			names.members = append(names.members, member{value: value{kind: text, text: name}})
 		}
 	}
@@ -112,15 +116,17 @@ func looksLikeStrings(s string) bool {
 		return false
 	}
 	inner = strings.TrimSuffix(strings.TrimSpace(inner), ",")
-	return inner == "" || slices.ContainsFunc([][2]string{{`"`, `"`}, {"'", "'"}, {"“", "”"}}, func(quotes [2]string) bool {
-		rest, ok := strings.CutPrefix(inner, quotes[0])
-		return ok && strings.HasSuffix(rest, quotes[1])
-	})
+	for _, quotes := range [][2]string{{`"`, `"`}, {"'", "'"}, {"“", "”"}} {
+		if rest, ok := strings.CutPrefix(inner, quotes[0]); ok && strings.HasSuffix(rest, quotes[1]) {
+			return true
+		}
+	}
+	return inner == ""
 }
 
-func (s shape) readJSON(key string, v value) (value, error) {
+func readJSON(k spec.Kind, key string, v value) (value, error) {
 	switch {
-	case v.kind != cell && v.kind != text && s == schema:
+	case v.kind != cell && v.kind != text && k == spec.Schema:
 		return withLiterals(v), nil
 	case v.kind != cell && v.kind != text:
 		return v, nil
@@ -148,11 +154,11 @@ func parseCell(key, source string) (value, error) {
 	var f *textfile.Error
 	switch {
 	case errors.As(err, &f):
-		return value{}, fault(key+" does not hold valid JSON: "+f.Cause, f.Hint)
+		return value{}, textError(key+" does not hold valid JSON: "+f.Cause, f.Hint)
 	case err != nil:
 		return value{}, err
 	case len(wrapper.members) != 1:
-		return value{}, fault(key+" holds more than one JSON value", "write one")
+		return value{}, textError(key+" holds more than one JSON value", "write one")
 	}
 	return wrapper.members[0].value, nil
 }

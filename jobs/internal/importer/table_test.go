@@ -43,7 +43,8 @@ func TestTables(t *testing.T) {
 		{"duplicate column", "", "\nid,task,ID\n1,a,2", `line 2: the header has the column "ID" twice`},
 		{"unnamed column", "", "id,,task\n1,x,a", `line 2: column 2 holds "x", but has no name`},
 		{"NUL", "", "id,task\n1,a\x00", "line 2: column 2 holds a NUL byte"},
-		{"data is no header", "", "\"q\";\"a\"\nwhat;task\nx;y", `line 1: no column is named for a case key; found "q", "a"`},
+		{"data is no header", "", "\"q\";\"a\"\nwhat;task\nx;y",
+			`line 1: no column is named for a case key; found "q", "a"`},
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
 // outline gives "LINE JSON" for each case, and "message; hint" for each error.
@@ -70,11 +70,12 @@ func TestFiles(t *testing.T) {
 		{"JSON by content", "", "\uFEFF [{\"task\":\"x\"}]", `1 {"task":"x"}`},
 		{"gzip by content", "", packed, `2 {"task":"x"}`},
 		{"gzip members", "", packed + compress(t, "y\n"), "2 {\"task\":\"x\"}\n3 {\"task\":\"y\"}"},
-		{"gzip without its end", "", packed[:len(packed)-1], "the gzip data is truncated"},
-		{"gzip without its header", "", packed[:4], "the gzip data is truncated"},
-		{"gzip damaged", "", packed[:len(packed)-1] + "!", "the gzip data is damaged"},
-		{"workbook", "", "PK\x03\x04\x14\x00", "the file is a workbook (xlsx, ods) or a zip archive, not text; save the sheet as CSV"},
-		{"Parquet in gzip", "", compress(t, "PAR1\x15\x04"), "the file is a Parquet file"},
+		{"gzip without its end", "", packed[:len(packed)-1], "unexpected EOF"},
+		{"gzip without its header", "", packed[:4], "unexpected EOF"},
+		{"gzip damaged", "", packed[:len(packed)-1] + "!", "gzip: invalid checksum"},
+		{"workbook", "", "PK\x03\x04\x14\x00\x00\x00\x00\x00", "the file is binary, not text; save a workbook as CSV"},
+		{"gzip in gzip", "", compress(t, packed), "the file is binary"},
+		{"zstd", "", "\x28\xb5\x2f\xfd\x04\x58\x81", "the file is binary"},
 		{"image", "", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x01\x90", "the file is binary"},
 		{"empty", "", "\n", "the file has no rows"},
 		{"header alone", "", "id,task\n", "the file has no rows"},
@@ -100,10 +101,11 @@ func TestFormat(t *testing.T) {
 
 func TestGzipTruncatedLate(t *testing.T) {
 	long := strings.Repeat("x", 1000)
-	for _, data := range []string{"task\n" + strings.Repeat(long+"\n", 600), strings.Repeat(`{"task":"`+long+"\"}\n", 600)} {
+	for _, data := range []string{"task\n" + strings.Repeat(long+"\n", 600),
+		strings.Repeat(`{"task":"`+long+"\"}\n", 600)} {
 		packed := compress(t, data)
 		got := outline(strings.NewReader(packed[:len(packed)-50]), Options{})
-		if len(got) < 2 || !strings.HasPrefix(got[len(got)-1], "the gzip data is truncated") {
+		if len(got) < 2 || !strings.HasPrefix(got[len(got)-1], "unexpected EOF") {
 			t.Fatalf("got %.40q", got)
 		}
 		if last := got[len(got)-2]; !strings.Contains(last, long) {
@@ -117,14 +119,16 @@ func TestLimits(t *testing.T) {
 	run(t, "-", []example{
 		{"row", "", "task\n\"" + strings.Repeat(mib, 17), "line 2: the row is larger than the limit of 16 MiB"},
 		{"cells", "", "task\n" + strings.Repeat(",", maxCells), "line 2: the row has more cells than the limit"},
-		{"case", `{"task":"` + strings.Repeat("{{a}}", 16) + `"}`, "a\n" + mib, "line 2: the case is larger than the limit of 16 MiB"},
-		{"depth", `{"a":{"b":"{{v}}"}}`, `{"v":` + strings.Repeat("[", 199) + strings.Repeat("]", 199) + "}", "line 1: the case is nested deeper"},
+		{"case", `{"task":"` + strings.Repeat("{{a}}", 16) + `"}`, "a\n" + mib,
+			"line 2: the case is larger than the limit of 16 MiB"},
+		{"depth", `{"a":{"b":"{{v}}"}}`, `{"v":` + strings.Repeat("[", 199) + strings.Repeat("]", 199) + "}",
+			"line 1: the case is nested deeper"},
 	})
 }
 
 func TestInputLimit(t *testing.T) {
 	for left, want := range map[int64]error{4: nil, 3: errTooLarge} {
-		if _, err := io.ReadAll(&capped{strings.NewReader("four"), left}); !errors.Is(err, want) {
+		if _, err := io.ReadAll(&limitedReader{strings.NewReader("four"), left}); !errors.Is(err, want) {
 			t.Errorf("limit %d: got %v, want %v", left, err, want)
 		}
 	}
@@ -143,13 +147,15 @@ func TestInputLimit(t *testing.T) {
 
 func TestCaseKeys(t *testing.T) {
 	run(t, "-", []example{
-		{"dotted columns", "", "ID,Expect.Exit Code,My.Note,expect.Rubric,workspace.src/A.py,expect.exact\n007,0.0,n,r,<a>,\n",
+		{"dotted columns", "",
+			"ID,Expect.Exit Code,My.Note,expect.Rubric,workspace.src/A.py,expect.exact\n007,0.0,n,r,<a>,\n",
 			`2 {"id":"007","expect":{"exit_code":0,"Rubric":"r"},"My.Note":"n","workspace":{"src/A.py":"<a>"}}`},
-		{"flat and nested JSON", "", `{"Task":"","expect":{"Exact":4.0,"text_contains":"[\"a\"]"},"expect.exit_code":"1","group":null,"n":1.50}`,
+		{"flat and nested JSON", "",
+			`{"Task":"","expect":{"Exact":4.0,"text_contains":"[\"a\"]"},"expect.exit_code":"1","group":null,"n":1.50}`,
 			`1 {"task":"","expect":{"exact":"4.0","text_contains":"[\"a\"]","exit_code":1},"n":1.50}`},
 		{"twice", "", `{"expect":{"exact":"a"},"expect.exact":"b"}`, `line 1: the key "expect.exact" is given twice`},
 		{"path and files", "", "workspace,workspace.a\nw,x", `line 2: the key "workspace" is given twice`},
-		{"faulty lines", "", "{x}\n{\"task\":\"t\"}", "line 1: expected a key\n" + `2 {"task":"t"}`},
+		{"bad lines", "", "{x}\n{\"task\":\"t\"}", "line 1: invalid character 'x'\n" + `2 {"task":"t"}`},
 	})
 }
 
@@ -163,7 +169,7 @@ func TestCells(t *testing.T) {
 		{"expect.text_contains", `[ "a", "b" ]`, `["a","b"]`},
 		{"expect.text_contains", "[1, 2]", `["[1, 2]"]`},
 		{"expect.text_regex", `["']`, `["[\"']"]`},
-		{"expect.text_not_contains", "['a', 'b']", "single quotes are not JSON"},
+		{"expect.text_not_contains", "['a', 'b']", "straight double quotes"},
 		{"workspace", "fixtures/a", `{"workspace":"fixtures/a"}`},
 		{"hidden", `["dir", {"a": "b"}]`, `{"hidden":["dir",{"a":"b"}]}`},
 		{"solution", `{"a": `, "solution does not hold valid JSON"},

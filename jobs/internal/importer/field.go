@@ -16,7 +16,8 @@ func field(fields value, path string) (value, error) {
 		end := len(rest)
 		next, ok := v.child(rest)
 		for !ok {
-			if end = strings.LastIndexByte(rest[:end], '.'); end < 0 {
+			end = strings.LastIndexByte(rest[:end], '.')
+			if end < 0 {
 				return value{}, unknownField(v, strings.TrimSuffix(path, rest), rest)
 			}
 			next, ok = v.child(rest[:end])
@@ -51,7 +52,7 @@ func unknownField(parent value, prefix, name string) error {
 		if prefix != "" {
 			cause += fmt.Sprintf(": %q has no fields", strings.TrimSuffix(prefix, "."))
 		}
-		return fault(cause, escapeHint)
+		return textError(cause, escapeHint)
 	}
 	names := make([]string, len(parent.members))
 	hint, nearest := escapeHint, len(name)/3+2
@@ -61,7 +62,7 @@ func unknownField(parent value, prefix, name string) error {
 			hint, nearest = fmt.Sprintf("did you mean {{%s}}?", names[i]), d
 		}
 	}
-	return fault(cause+", which has "+quoteAll(names), hint)
+	return textError(cause+", which has "+quoteAll(names), hint)
 }
 
 // distance counts the edits between two names, or between the starts of long ones.

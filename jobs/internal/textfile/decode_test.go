@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
 func decode(raw string) (string, error) {
@@ -54,13 +54,13 @@ func TestDecodeRefusesToGuess(t *testing.T) {
 		"\uFEFF\xe9":            "line 1: byte 0xE9 is not UTF-8",
 		"é\n\xe6\x97":           "line 2: byte 0xE6 is not UTF-8",
 		"\n\x81":                "line 2: byte 0x81 is neither",
-		"\xff\xfe\n\x00a":       "line 2: the UTF-16 text ends in the middle",
+		"\xff\xfe\n\x00a":       "line 2: the UTF-16 text holds half",
 		"\xff\xfe\x00\xd8a\x00": "line 1: the UTF-16 text holds half",
 		"\xff\xfe\x00\x00":      "line 1: the file is UTF-32",
 		"\xe9" + strings.Repeat("\r\n", 5000) + "日": "line 5001: '日' is UTF-8",
 	} {
-		var fault *textfile.Error
-		if _, err := decode(raw); !errors.As(err, &fault) || !strings.HasPrefix(err.Error(), want) {
+		var textErr *textfile.Error
+		if _, err := decode(raw); !errors.As(err, &textErr) || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.20q: got %v, want %s", raw, err, want)
 		}
 	}
@@ -75,7 +75,8 @@ func FuzzDecode(f *testing.F) {
 		if !utf8.ValidString(got) {
 			t.Fatalf("%q is not UTF-8", got)
 		}
-		if utf8.ValidString(raw) && !strings.Contains(raw, "\x00") && (err != nil || got != strings.TrimPrefix(raw, "\uFEFF")) {
+		if utf8.ValidString(raw) && !strings.Contains(raw, "\x00") &&
+			(err != nil || got != strings.TrimPrefix(raw, "\uFEFF")) {
 			t.Fatalf("UTF-8 became %q, %v", got, err)
 		}
 	})

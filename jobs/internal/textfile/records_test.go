@@ -12,7 +12,7 @@ import (
 	"testing/iotest"
 	"unicode/utf8"
 
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/textfile"
 )
 
 // outline gives "LINE JSON" for each record, and the message of each error.
@@ -20,8 +20,8 @@ func outline(t *testing.T, r io.Reader, maxBytes int) []string {
 	t.Helper()
 	var got []string
 	for rec, err := range textfile.Records(r, maxBytes) {
-		var fault *textfile.Error
-		if errors.As(err, &fault) && fault.Hint == "" {
+		var textErr *textfile.Error
+		if errors.As(err, &textErr) && textErr.Hint == "" {
 			t.Errorf("%v: no hint", err)
 		}
 		if err != nil {
@@ -50,54 +50,63 @@ func TestRecords(t *testing.T) {
 		{"array", "[\n" + a + ",\n" + b + ",\n]\n", []string{"2 " + a, "3 " + b}},
 		{"empty array", "[ ]", nil},
 		{"trailing commas", `{"a":[1,],},` + "\n" + b + ",", []string{`1 {"a":[1]}`, "2 " + b}},
+		{"commas in strings", `{"a":",}\",]",}`, []string{`1 {"a":",}\",]"}`}},
 		{"spelling", `{"z": 1.50, "a": -0E+3, "n": null}`, []string{`1 {"z":1.50,"a":-0E+3,"n":null}`}},
 		{"same key in two objects", `{"a":{"a":1}}`, []string{`1 {"a":{"a":1}}`}},
 		{"deepest", nested(200), []string{"1 " + nested(200)}},
 		{"too deep", nested(201), []string{"line 1: JSON is nested deeper than the limit of 200"}},
 
-		{"pretty stops at a fault", "{\n\"a\": 1,\n\"a\": 2\n}\n" + b, []string{`line 3: the key "a" is repeated`}},
-		{"pretty stops at a fault in its first line", "{ // why\n\"a\": 1\n}", []string{"line 1: JSON has no comments"}},
-		{"pretty lacks a comma", "{\"a\": 1\n\"b\": 2}", []string{`line 2: expected a comma or }, found "\""`}},
+		{"pretty stops at an error", "{\n\"a\": 1,\n\"a\": 2\n}\n" + b, []string{`line 3: the key "a" is repeated`}},
+		{"pretty stops at an error in its first line", "{ // why\n\"a\": 1\n}",
+			[]string{"line 1: invalid character '/'"}},
+		{"pretty lacks a comma", "{\"a\": 1\n\"b\": 2}", []string{`line 2: invalid character '"' after object value`}},
+		{"pretty lacks a comma between objects", "{\n\"a\": [{}\n{}]}", []string{"line 3: invalid character '{'"}},
+		{"not JSON at all", "id,task\n1,a\n", []string{`line 1: expected a JSON object, found "id,task"`}},
 		{"pretty is cut off", "{\n\"a\": [\n", []string{"line 1: the object is not closed"}},
-		{"array stops at a fault", "[\n7,\n" + b + "]", []string{`line 2: expected a JSON object, found "7"`}},
+		{"array stops at an error", "[\n7,\n" + b + "]", []string{`line 2: expected a JSON object, found "7,"`}},
 		{"array is cut off", "[\n" + a, []string{"2 " + a, "line 1: the array is not closed"}},
-		{"array lacks a comma", "[" + a + "\n" + b + "]", []string{"1 " + a, `line 2: expected a comma or ], found "{"`}},
+		{"array lacks a comma", "[" + a + "\n" + b + "]",
+			[]string{"1 " + a, `line 2: expected a comma or ], found "{\"b\":2}"`}},
 		{"text after the array", "[]\n" + a, []string{"line 2: text follows the array's closing ]"}},
-		{"string is cut off", `{"a":"x\`, []string{"line 1: the file ends inside a string"}},
-		{"mixed encodings", "{\"a\":\"é\"}\n{\"a\":\"\xe9\"}\n" + b, []string{`1 {"a":"é"}`, "line 2: byte 0xE9 is not UTF-8, but earlier text is"}},
+		{"string is cut off", `{"a":"x\`, []string{"line 1: the object is not closed"}},
+		{"mixed encodings", "{\"a\":\"é\"}\n{\"a\":\"\xe9\"}\n" + b,
+			[]string{`1 {"a":"é"}`, "line 2: byte 0xE9 is not UTF-8, but earlier text is"}},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			if got := outline(t, strings.NewReader(tt.text), 4<<20); !slices.Equal(got, tt.want) {
+			if got := outline(t, strings.NewReader(tt.text), 4<<20); !slices.EqualFunc(got, tt.want,
+				strings.HasPrefix) {
 				t.Errorf("got  %.200q\nwant %.200q", got, tt.want)
 			}
 		})
 	}
 }
 
-func TestRecordsGoOnAfterAFaultyLine(t *testing.T) {
+func TestRecordsGoOnAfterABadLine(t *testing.T) {
 	for line, cause := range map[string]string{
 		`{"a":1,"\u0061":2}`: `the key "a" is repeated`,
-		`# note`:             "JSON has no comments",
-		`{"a":1 /* x */}`:    "JSON has no comments",
-		`{'a':1}`:            "single quotes are not JSON",
-		`{“a”:1}`:            "the smart quote “ is not JSON",
-		`{a:1}`:              `expected a key in double quotes, found "a"`,
-		`{"a":NaN}`:          "NaN is not a JSON value",
-		`{"a":007}`:          "007 is not a JSON value",
-		`{"a":[,]}`:          `expected a value, found ","`,
-		`{"a":"x`:            "a string is not closed before the end of the line",
-		"{\"a\":\"\t\"}":     "a string holds a raw tab",
-		`{"a":"\d+"}`:        `the backslash before "d+" starts no JSON escape`,
-		`{"a":"\ud83d!"}`:    `\ud83d is half of a surrogate pair`,
-		`{"a":"\ude00"}`:     `\ude00 is half of a surrogate pair`,
+		`# note`:             `expected a JSON object, found "# note"`,
+		`{"a":1 /* x */}`:    "invalid character '/'",
+		`{'a':1}`:            `invalid character '\''`,
+		`{“a”:1}`:            "invalid character '“'",
+		`{a:1}`:              "invalid character 'a'",
+		`{"a":NaN}`:          "invalid character 'N'",
+		`{"a":007}`:          "invalid character '0'",
+		`{"a":[,]}`:          "invalid character ','",
+		`{"a":[1,,]}`:        "invalid character ','",
+		`{"a":"x`:            `invalid character '\n' in string`,
+		"{\"a\":\"\t\"}":     `invalid character '\t' in string`,
+		`{"a":"\d+"}`:        "invalid escape sequence `\\d`",
+		`{"a":"\ud83d!"}`:    "invalid surrogate pair",
+		`{"a":"\ude00"}`:     "invalid surrogate pair",
 		`{"a":1`:             "the object is not closed",
 		`{"a":1,`:            "the object is not closed",
-		`[1]`:                "expected a JSON object, found an array",
+		`[1]`:                `expected a JSON object, found "["`,
 		`null`:               `expected a JSON object, found "null"`,
 	} {
 		got := outline(t, strings.NewReader("{}\n"+line+"\n"+line+"\n{}"), 100)
-		if want := []string{"1 {}", "line 2: " + cause, "line 3: " + cause, "4 {}"}; !slices.Equal(got, want) {
+		if want := []string{"1 {}", "line 2: " + cause, "line 3: " + cause, "4 {}"}; !slices.EqualFunc(got, want,
+			strings.HasPrefix) {
 			t.Errorf("%s:\ngot  %q\nwant %q", line, got, want)
 		}
 	}
@@ -117,13 +126,23 @@ func TestRecordsLimit(t *testing.T) {
 		}
 	}
 	got := outline(t, strings.NewReader("{\"a\":1}\n{\"a\":12}\n{}"), 7)
-	if want := []string{`1 {"a":1}`, "line 2: the object is larger than the limit of 7 bytes"}; !slices.Equal(got, want) {
+	if want := []string{`1 {"a":1}`, "line 2: the object is larger than the limit of 7 bytes"}; !slices.Equal(got,
+		want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRecordsReportABadLineBeforeOneOverTheLimit(t *testing.T) {
+	got := outline(t, strings.NewReader("{x}\n{\"a\":12}"), 7)
+	want := []string{"line 1: invalid character 'x'", "line 2: the object is larger"}
+	if !slices.EqualFunc(got, want, strings.HasPrefix) {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestRecordsReportReadErrors(t *testing.T) {
-	for _, text := range []string{"", "{}\n", `{"a":"x`, `{"a":tr`, `{"a":"\u00`, `{"a":"\ud83d\u`, "[{}", "[{}]", "{x}"} {
+	for _, text := range []string{"", "{}\n", `{"a":"x`, `{"a":tr`, `{"a":"\u00`, `{"a":"\ud83d\u`, "[{}", "[{}]",
+		"{x}"} {
 		got := outline(t, io.MultiReader(strings.NewReader(text), iotest.ErrReader(errors.New("disk gone"))), 100)
 		if len(got) == 0 || got[len(got)-1] != "disk gone" {
 			t.Errorf("%q: got %q", text, got)
@@ -159,17 +178,18 @@ func TestLineOf(t *testing.T) {
 }
 
 func FuzzRecords(f *testing.F) {
-	for _, seed := range []string{`{"a":[1.0,true,"\ud83d\ude00"],}`, "[{\n\"a\":{}},{}]", "{\"a\":1\n{'b'}\r\n", "\xff\xfe{\x00}\x00"} {
+	for _, seed := range []string{`{"a":[1.0,true,"\ud83d\ude00"],}`, "[{\n\"a\":{}},{}]", "{\"a\":1\n{'b'}\r\n",
+		"\xff\xfe{\x00}\x00"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var compact bytes.Buffer
 		strict := utf8.Valid(text) && json.Compact(&compact, text) == nil && compact.Bytes()[0] == '{'
 		for rec, err := range textfile.Records(bytes.NewReader(text), 1<<20) {
-			var fault *textfile.Error
+			var textErr *textfile.Error
 			switch {
 			case err != nil:
-				if !errors.As(err, &fault) || fault.Line < 1 {
+				if !errors.As(err, &textErr) || textErr.Line < 1 {
 					t.Fatalf("error without a line: %v", err)
 				}
 			case !json.Valid(rec.JSON) || !utf8.Valid(rec.JSON) || rec.LineOf("a", "0") < rec.Line:

@@ -3,49 +3,9 @@ package importer
 import (
 	"fmt"
 	"strings"
+
+	"evalctl/jobs/internal/spec"
 )
-
-// A shape is what a case key holds.
-type shape int
-
-const (
-	anything shape = iota // the key is not a known one
-	prose
-	label // text in which padding means nothing
-	number
-	integer
-	list
-	tags
-	tree
-	schema
-	section // an object of further keys
-)
-
-// shapeOf takes a folded, dotted key.
-func shapeOf(key string) shape {
-	switch key {
-	case "task", "solution_output", "expect.exact":
-		return prose
-	case "id", "group", "diff", "expect.numeric_threshold.path":
-		return label
-	case "expect.numeric_threshold.gte", "expect.numeric_threshold.lte":
-		return number
-	case "expect.exit_code":
-		return integer
-	case "expect.text_contains", "expect.text_not_contains", "expect.text_regex",
-		"expect.files_exist", "expect.files_changed", "expect.files_forbidden":
-		return list
-	case "tags":
-		return tags
-	case "workspace", "hidden", "solution":
-		return tree
-	case "expect.json_schema":
-		return schema
-	case "expect", "expect.numeric_threshold":
-		return section
-	}
-	return anything
-}
 
 // fold gives the form in which names are compared.
 func fold(name string) string {
@@ -60,9 +20,12 @@ func fold(name string) string {
 // isCaseKey reports whether a column is, or reaches into, a known key.
 func isCaseKey(column string) bool {
 	first, rest, _ := strings.Cut(column, ".")
-	s := shapeOf(fold(first))
-	return s != anything && (rest == "" || s == section || s == tree)
+	k := spec.KindOf(fold(first))
+	return k != spec.Unknown && (rest == "" || hasMembers(k))
 }
+
+// hasMembers reports whether a dot can reach into a key of kind k.
+func hasMembers(k spec.Kind) bool { return k == spec.Section || k == spec.Files }
 
 // newCase arranges fields by the rules for case keys.
 func newCase(fields value) (value, error) {
@@ -90,15 +53,15 @@ func (b *builder) setAll(fields value) error {
 func (b *builder) set(name string, v value) error {
 	first, rest, _ := strings.Cut(name, ".")
 	key := fold(first)
-	s := shapeOf(b.prefix + key)
-	if s == anything || rest != "" && s != section && s != tree {
+	k := spec.KindOf(b.prefix + key)
+	if k == spec.Unknown || rest != "" && !hasMembers(k) {
 		return b.add(name, v)
 	}
 	if v.kind == null || v.kind == cell && v.text == "" {
 		return nil
 	}
 	if rest == "" {
-		return b.setWhole(key, s, v)
+		return b.setWhole(key, k, v)
 	}
 	part, err := b.part(key)
 	if err != nil {
@@ -107,12 +70,12 @@ func (b *builder) set(name string, v value) error {
 	return part.set(rest, v)
 }
 
-func (b *builder) setWhole(key string, s shape, v value) error {
-	v, err := s.read(b.prefix+key, v)
+func (b *builder) setWhole(key string, k spec.Kind, v value) error {
+	v, err := readAs(k, b.prefix+key, v)
 	if err != nil || v.kind == null {
 		return err
 	}
-	if v.kind != object || s != section && s != tree {
+	if v.kind != object || !hasMembers(k) {
 		return b.add(key, v)
 	}
 	part, err := b.part(key)
@@ -124,7 +87,7 @@ func (b *builder) setWhole(key string, s shape, v value) error {
 
 func (b *builder) add(name string, v value) error {
 	if _, taken := b.parts[name]; taken {
-		return fault(fmt.Sprintf("the key %.80q is given twice", b.prefix+name), "remove or rename one of the two")
+		return textError(fmt.Sprintf("the key %.80q is given twice", b.prefix+name), "remove or rename one of the two")
 	}
 	if b.parts == nil {
 		b.parts = map[string]*builder{}

@@ -57,7 +57,8 @@ func headerUnder(delimiter byte, head []byte, wanted func(string) bool) header {
 	best := header{delimiter: delimiter}
 	seen, widest := 0, 0
 	for row, err := range splitRows(bytes.NewReader(head), delimiter) {
-		if seen++; err != nil || seen > headerSearchRows {
+		seen++
+		if err != nil || seen > headerSearchRows {
 			break
 		}
 		known := 0

@@ -7,8 +7,8 @@
 // CSV or TSV, in any encoding that [textfile.Decode] reads. Gzip is recognised
 // by content. The format is the one asked for, else the extension's (.jsonl,
 // .ndjson, .json, .csv, .tsv, .tab, each with or without .gz), else JSON if the
-// text starts with { or [, else a table. Workbooks, archives, Parquet and other
-// binary files are refused with advice, and so is a file with no rows.
+// text starts with { or [, else a table. A binary file is refused, and so is a
+// file with no rows.
 //
 // The limits are 4 GiB after decompression, 16 MiB for a row and for the case
 // made from it, 100,000 cells in a row, 4 MiB for a template, and JSON nested
@@ -52,7 +52,7 @@
 //   - workspace, hidden and solution: a JSON object or array, or else a path.
 //
 // Values from a JSON file keep their type, except that a string is converted
-// where a number or JSON is due, and a number or boolean where text is.
+// where a number or JSON is wanted, and a number or boolean where text is.
 //
 // # Templates
 //

@@ -6,19 +6,19 @@ import (
 	"io"
 	"iter"
 
-	"evalctl/jobs/suite/textfile"
+	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/textfile"
 )
 
 const (
 	maxInput    = 4 << 30
-	maxRow      = 16 << 20
+	maxRow      = spec.MaxCaseBytes
 	maxTemplate = 4 << 20
-	maxDepth    = 200
 )
 
 // Options says how to read a file.
 type Options struct {
-	Name     string // the file's name, for its extension; may be "-"
+	Name     string // the file's name, for its extension
 	Format   string // jsonl, json, csv or tsv; empty to go by name and content
 	Template []byte // as the user saved it; nil for none
 }
@@ -26,7 +26,7 @@ type Options struct {
 // Cases streams one case for each row of r, with the line where the row starts.
 //
 // An error is a [*textfile.Error] if and only if it belongs to a line of r. The
-// sequence goes on after a fault that concerns one row alone.
+// sequence goes on after an error that concerns one row alone.
 func Cases(r io.Reader, o Options) iter.Seq2[textfile.Record, error] {
 	return func(yield func(textfile.Record, error) bool) {
 		if err := convert(r, o, yield); err != nil {
@@ -41,12 +41,15 @@ type row struct {
 	line   int
 }
 
-// convert yields cases and the faults of single rows, and returns the error
+// convert yields cases and the errors of single rows, and returns the error
 // that ends the import, if any.
-func convert(r io.Reader, o Options, yield func(textfile.Record, error) bool) error {
-	tmpl, err := parseTemplate(o.Template)
-	if err != nil {
-		return err
+func convert(r io.Reader, o Options, yield func(textfile.Record, error) bool) (err error) {
+	var tmpl *template
+	if o.Template != nil {
+		tmpl, err = parseTemplate(o.Template)
+		if err != nil {
+			return err
+		}
 	}
 	rows, err := readRows(r, o, tmpl)
 	if err != nil {
@@ -55,17 +58,18 @@ func convert(r io.Reader, o Options, yield func(textfile.Record, error) bool) er
 	empty := true
 	for row, err := range rows {
 		empty = false
-		if err == nil && tmpl != nil {
-			// A template that misses one row tends to miss them all.
-			if row.fields, err = tmpl.fill(row.fields); err != nil {
-				return atLine(row.line, err)
+		if err != nil {
+			if !yield(textfile.Record{}, err) {
+				return nil
 			}
+			continue
 		}
-		var rec textfile.Record
-		if err == nil {
-			rec, err = row.record()
+		// A template that misses one row tends to miss them all.
+		row.fields, err = tmpl.fill(row.fields)
+		if err != nil {
+			return atLine(row.line, err)
 		}
-		if !yield(rec, err) {
+		if !yield(row.record()) {
 			return nil
 		}
 	}
@@ -95,7 +99,7 @@ func jsonRows(r io.Reader) iter.Seq2[row, error] {
 		for rec, err := range textfile.Records(r, maxRow) {
 			next := row{line: rec.Line}
 			if err == nil {
-				next.fields, err = decode(rec.JSON)
+				next.fields, err = decode(rec)
 			}
 			if !yield(next, err) {
 				return
@@ -112,24 +116,24 @@ func (r row) record() (textfile.Record, error) {
 	data := c.appendJSON(nil)
 	switch {
 	case len(data) > maxRow:
-		err = fault("the case is larger than the limit of 16 MiB", "keep large content in files of its own, and refer to them by path")
-	case c.depth() > maxDepth:
-		err = fault("the case is nested deeper than the limit of 200", "flatten it, or store it as a string")
+		err = textError("the case is larger than the limit of 16 MiB",
+			"keep large content in files of its own, and refer to them by path")
+	case c.depth() > textfile.MaxDepth:
+		err = textError("the case is nested deeper than the limit of 200", "flatten it, or store it as a string")
 	default:
 		return textfile.Record{JSON: data, Line: r.line}, nil
 	}
 	return textfile.Record{}, atLine(r.line, err)
 }
 
-// fault returns an error that has yet to be given its line by atLine.
-func fault(cause, hint string) error {
+// textError returns an error that has yet to be given its line by atLine.
+func textError(cause, hint string) error {
 	return &textfile.Error{Cause: cause, Hint: hint}
 }
 
 func atLine(line int, err error) error {
-	var f *textfile.Error
-	if errors.As(err, &f) {
-		f.Line = line
+	if e, ok := errors.AsType[*textfile.Error](err); ok {
+		e.Line = line
 	}
 	return err
 }

@@ -49,7 +49,8 @@ func newTable(head []byte, format string, tmpl *template) (table, error) {
 	seen := map[string]bool{}
 	for _, name := range t.columns {
 		if name != "" && seen[fold(name)] {
-			return t, atLine(t.line, fault(fmt.Sprintf("the header has the column %.80q twice", name), "rename or remove one of them"))
+			return t, atLine(t.line,
+				textError(fmt.Sprintf("the header has the column %.80q twice", name), "rename or remove one of them"))
 		}
 		seen[fold(name)] = true
 	}
@@ -64,13 +65,15 @@ func (t table) explainNoHeader(tmpl *template) error {
 		}
 		return atLine(t.line, unknownField(columns, "", tmpl.fields[0]))
 	}
-	return atLine(t.line, fault("no column is named for a case key; found "+quoteAll(t.columns),
-		`start with a header row such as id,task,expect.exact, or map the columns with --template '{"task":"{{column}}"}'`))
+	return atLine(t.line, textError("no column is named for a case key; found "+quoteAll(t.columns),
+		`start with a header row such as id,task,expect.exact, `+
+			`or map the columns with --template '{"task":"{{column}}"}'`))
 }
 
 func (t table) repeatsHeader(r csvRow) bool {
 	return len(t.columns) > 1 && len(r.cells) >= len(t.columns) &&
-		slices.EqualFunc(r.cells[:len(t.columns)], t.columns, func(c csvCell, name string) bool { return columnName(c.text) == name })
+		slices.EqualFunc(r.cells[:len(t.columns)], t.columns,
+			func(c csvCell, name string) bool { return columnName(c.text) == name })
 }
 
 func (t table) fields(r csvRow) (value, error) {
@@ -86,16 +89,21 @@ func (t table) fields(r csvRow) (value, error) {
 		}
 		switch {
 		case strings.Contains(content, "\x00"):
-			return value{}, fault(fmt.Sprintf("column %d holds a NUL byte", i+1), "remove it, and save the file as UTF-8")
+			return value{}, textError(fmt.Sprintf("column %d holds a NUL byte", i+1),
+				"remove it, and save the file as UTF-8")
 		case name != "" && (content != "" || t.templated):
 			fields.members = append(fields.members, member{name, value{kind: cell, text: content}})
-		case t.templated || strings.TrimSpace(content) == "":
-		case i > 0 || strings.Trim(content, " 0123456789") != "":
-			return value{}, fault(fmt.Sprintf("column %d holds %.40q, but has no name", i+1, content),
+		case !t.templated && !isFiller(i, content):
+			return value{}, textError(fmt.Sprintf("column %d holds %.40q, but has no name", i+1, content),
 				fmt.Sprintf("name it in the header on line %d, or remove it", t.line))
 		}
 	}
 	return fields, nil
+}
+
+// isFiller reports whether a cell in an unnamed column is blank, or a row number in the first.
+func isFiller(column int, content string) bool {
+	return strings.TrimSpace(content) == "" || column == 0 && strings.Trim(content, " 0123456789") == ""
 }
 
 func (t table) ragged(r csvRow) error {
@@ -103,7 +111,9 @@ func (t table) ragged(r csvRow) error {
 	if len(r.cells) < len(t.columns) {
 		hint = "add the missing cells, empty if need be, or remove the row; " + hint
 	}
-	return fault(fmt.Sprintf("the header on line %d has %d columns, but this row has %d", t.line, len(t.columns), len(r.cells)), hint)
+	cause := fmt.Sprintf("the header on line %d has %d columns, but this row has %d",
+		t.line, len(t.columns), len(r.cells))
+	return textError(cause, hint)
 }
 
 // padded reports whether the row has a space before every unquoted cell but the
