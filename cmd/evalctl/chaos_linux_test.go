@@ -72,10 +72,10 @@ func TestChaos(t *testing.T) {
 	if again := c.read("again"); again != "" {
 		t.Errorf("published trials ran again:\n%s", again)
 	}
-	if !becomes(func() bool { return len(c.survivors()) == 0 }) {
+	if !pollUntil(func() bool { return len(c.survivors()) == 0 }) {
 		t.Errorf("processes are left: %q", c.survivors())
 	}
-	c.wantNoDebris()
+	c.wantNoLeftovers()
 	runs := strings.Fields(c.listedRuns("jobs", "list", "--limit", "1000000", "--state", "completed"))
 	if dirs, _ := os.ReadDir(c.path("evals/runs")); len(dirs) != len(runs) || len(c.acknowledged) == 0 {
 		t.Errorf("of %d runs, %d were acknowledged and %d are complete", len(dirs), len(c.acknowledged), len(runs))

@@ -16,7 +16,7 @@ func mountForTest(t *testing.T, args ...string) string {
 	needPrograms(t, "mount")
 	dir := t.TempDir()
 	if out, err := exec.Command("mount", append(args, dir)...).CombinedOutput(); err != nil {
-		lacking(t, "permission to mount: "+string(out))
+		skipMissing(t, "permission to mount: "+string(out))
 	}
 	// Detaching does not wait for processes that are still being ended.
 	t.Cleanup(func() { orFatal(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })

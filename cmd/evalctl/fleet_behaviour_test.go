@@ -32,7 +32,7 @@ func (p *project) awaitRunnerStarts(n int) {
 // awaitPasses waits for a run, and requires exactly one result, a pass, for each of its trials.
 func (p *project) awaitPasses(id string, trials int) answer {
 	p.t.Helper()
-	a := p.evalctl(0, "wait", id, "--timeout", patience.String())
+	a := p.evalctl(0, "wait", id, "--timeout", testTimeout.String())
 	stored, _ := os.ReadDir(p.path("evals/runs", id, "cases"))
 	if a.Data.Run.StatusCounts != (counts{Pass: trials}) || len(stored) != trials {
 		p.t.Fatalf("want %d passes, each stored once; %d are stored:\n%s", trials, len(stored), a.raw)

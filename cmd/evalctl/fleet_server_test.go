@@ -102,7 +102,7 @@ func (s *natsServer) start() {
 		embedded.WaitForShutdown()
 	}
 	s.t.Cleanup(s.stop)
-	if embedded.Start(); !embedded.ReadyForConnections(patience) {
+	if embedded.Start(); !embedded.ReadyForConnections(testTimeout) {
 		s.t.Fatal("the server did not start")
 	}
 	s.address = embedded.Addr().String()

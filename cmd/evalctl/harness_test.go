@@ -17,8 +17,8 @@ import (
 
 const (
 	ackVariable = "EVALCTL_ACKNOWLEDGE_UNSANDBOXED_RUNNER"
-	// patience bounds every wait. It is no claim about speed.
-	patience = 90 * time.Second
+	// testTimeout bounds every wait. It is no claim about speed.
+	testTimeout = 90 * time.Second
 )
 
 // project is a user's directory, and the environment in which that user runs the binaries.
@@ -147,7 +147,7 @@ func (p *process) wait() int {
 	p.t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		p.t.Fatalf("%v did not exit:\n%s", p.cmd.Args, &p.stderr)
 	}
 	return p.cmd.ProcessState.ExitCode()
@@ -161,7 +161,7 @@ func (p *process) logged(event string) []logLine {
 // awaitEvent waits until the worker has logged an event n times, and returns those lines.
 func (p *process) awaitEvent(event string, n int) []logLine {
 	p.t.Helper()
-	if !becomes(func() bool { return len(p.logged(event)) >= n }) {
+	if !pollUntil(func() bool { return len(p.logged(event)) >= n }) {
 		p.t.Fatalf("no %d × %s in:\n%s", n, event, &p.stderr)
 	}
 	return p.logged(event)
@@ -259,13 +259,13 @@ func (p *project) drain(args ...string) *process {
 // eventually waits for a condition.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	if !becomes(holds) {
+	if !pollUntil(holds) {
 		t.Fatalf("gave up waiting until %s", what)
 	}
 }
 
-func becomes(holds func() bool) bool {
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(10 * time.Millisecond) {
+func pollUntil(holds func() bool) bool {
+	for start := time.Now(); time.Since(start) < testTimeout; time.Sleep(10 * time.Millisecond) {
 		if holds() {
 			return true
 		}

@@ -35,7 +35,7 @@ func watchOpen(t *testing.T, path string) (wait func()) {
 	orFatal(t, err)
 	return func() {
 		t.Helper()
-		orFatal(t, events.SetReadDeadline(time.Now().Add(patience)))
+		orFatal(t, events.SetReadDeadline(time.Now().Add(testTimeout)))
 		_, err := events.Read(make([]byte, unix.SizeofInotifyEvent))
 		orFatal(t, err)
 	}

@@ -71,8 +71,8 @@ func plainBinDir(t testing.TB) string {
 	return dir
 }
 
-// lacking skips a test that wants more than Go, make and sh. CI has everything, so there it fails.
-func lacking(t testing.TB, what string) {
+// skipMissing skips a test that wants more than Go, make and sh. CI has everything, so there it fails.
+func skipMissing(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
 		t.Fatalf("CI lacks %s", what)
@@ -84,7 +84,7 @@ func needPrograms(t testing.TB, names ...string) {
 	t.Helper()
 	for _, name := range names {
 		if _, err := exec.LookPath(name); err != nil {
-			lacking(t, name)
+			skipMissing(t, name)
 		}
 	}
 }
@@ -92,6 +92,6 @@ func needPrograms(t testing.TB, names ...string) {
 func needRoot(t testing.TB) {
 	t.Helper()
 	if os.Geteuid() != 0 {
-		lacking(t, "root")
+		skipMissing(t, "root")
 	}
 }

@@ -137,7 +137,7 @@ func TestWorkerNotifiesSystemdWhenReady(t *testing.T) {
 	conn, err := net.ListenPacket("unixgram", socket)
 	orFatal(t, err)
 	defer func() { orFatal(t, errors.Join(conn.Close(), os.Remove(socket))) }()
-	orFatal(t, conn.SetDeadline(time.Now().Add(patience)))
+	orFatal(t, conn.SetDeadline(time.Now().Add(testTimeout)))
 	p.with("NOTIFY_SOCKET=" + socket).worker()
 	notice := make([]byte, 64)
 	n, _, err := conn.ReadFrom(notice)

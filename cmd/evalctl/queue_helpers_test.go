@@ -133,8 +133,8 @@ func (p *project) readyJob(id string) string {
 	return paths[0]
 }
 
-// wantNoDebris requires that no scratch space, draft or unfinished job is left.
-func (p *project) wantNoDebris() {
+// wantNoLeftovers requires that no scratch space, draft or unfinished job is left.
+func (p *project) wantNoLeftovers() {
 	p.t.Helper()
 	for _, pattern := range []string{
 		filepath.Join(p.workDir, "*"), p.path("evals/runs/.*"), p.path("evals/runs/*/.*"), p.path("evals/runs/*/cases/.*"),

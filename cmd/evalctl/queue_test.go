@@ -119,7 +119,7 @@ func TestQueueMakesOneJobOfOneRunID(t *testing.T) {
 		t.Errorf("%d producers made the run, and its jobs are %q", made, jobs)
 	}
 	s.wantStarts("c1")
-	p.wantNoDebris()
+	p.wantNoLeftovers()
 }
 
 func TestQueueSpoolctlServesItselfOnlyWithNoWorker(t *testing.T) {

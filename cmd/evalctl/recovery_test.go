@@ -41,7 +41,7 @@ func TestRecoveryByAnotherWorker(t *testing.T) {
 				t.Errorf("recovered %q", got)
 			}
 			s.wantStarts("c1 c2 c2 c3")
-			p.wantNoDebris()
+			p.wantNoLeftovers()
 		})
 	}
 }
@@ -102,7 +102,7 @@ func TestRecoveryFromARunnerThatKillsItsSupervisor(t *testing.T) {
 	p.drain("--slots", "2")
 	p.wantCounts(counts{Pass: 2, Error: 1}, "wait", "s")
 	s.wantStarts("c1 c1 c1 c2 c2 c3")
-	p.wantNoDebris()
+	p.wantNoLeftovers()
 }
 
 // unqueue leaves a run as its producer would, had it died just before dropping the job.
@@ -130,7 +130,7 @@ func TestRecoveryOfHalfMadeRuns(t *testing.T) {
 		t.Errorf("claimed %q", got)
 	}
 	p.wantRefusal(1, "E_RUN_NOT_FOUND", "status", "abandoned")
-	p.wantNoDebris()
+	p.wantNoLeftovers()
 }
 
 func TestRecoveryOfAJobWhoseRunIsComplete(t *testing.T) {

@@ -43,7 +43,7 @@ func TestResumeAfterInterruptAndKill(t *testing.T) {
 		t.Errorf("resuming a complete run: %s", a.raw)
 	}
 	s.wantStarts("c1 c2 c2 c3 c3")
-	p.wantNoDebris()
+	p.wantNoLeftovers()
 }
 
 func TestResumeRedoesOnlyATornTrial(t *testing.T) {

@@ -184,7 +184,7 @@ func scriptGone(ts *testscript.TestScript, args []string) {
 	for word := range strings.FieldsSeq(ts.ReadFile(args[0])) {
 		pid, err := strconv.Atoi(word)
 		ts.Check(err)
-		if !becomes(func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }) {
+		if !pollUntil(func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }) {
 			ts.Fatalf("process %d is alive", pid)
 		}
 	}

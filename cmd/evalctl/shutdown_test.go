@@ -26,7 +26,7 @@ func TestShutdownLetsRunningTrialsFinish(t *testing.T) {
 	w.wantCleanExit()
 	p.wantState("slow", "completed", 1)
 	s.wantStarts("c1")
-	p.wantNoDebris()
+	p.wantNoLeftovers()
 
 	if recovered := p.drain().logged("job.recover"); len(recovered) > 0 {
 		t.Errorf("a shutdown counted as a crash: %+v", recovered)
@@ -68,7 +68,7 @@ func TestShutdownCutsOffWithoutAVerdict(t *testing.T) {
 			s.awaitRunnerGone("c1")
 			s.wantStarts("c1")
 			p.wantState("s", "queued", 0)
-			p.wantNoDebris()
+			p.wantNoLeftovers()
 		})
 	}
 }
