@@ -44,7 +44,8 @@ func (d *Draft) AddCase(c Case) error {
 	return json.NewEncoder(&d.index).Encode(c)
 }
 
-// Seal writes run.json: info, with the version, the count of cases and the digests filled in.
+// Seal writes run.json: info, with the count of cases and the digests filled in. Its format version
+// is raised to [FormatVersion], and should otherwise be the lowest that can execute and read the run.
 // Trials that are known already can be published to the run that it returns.
 func (d *Draft) Seal(info Info) (*Run, error) {
 	r := d.run
@@ -52,7 +53,9 @@ func (d *Draft) Seal(info Info) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	info.FormatVersion, info.CaseCount, info.IndexDigest = FormatVersion, r.Info.CaseCount, digest(d.index.Bytes())
+	info.FormatVersion = max(info.FormatVersion, FormatVersion)
+	info.CaseCount = r.Info.CaseCount
+	info.IndexDigest = digest(d.index.Bytes())
 	info.Suite.Digest, info.Suite.ContentDigest = tree.Full, tree.Content
 	info.Acknowledgment.SuiteDigest = tree.Full
 	data, err := encode(info)
@@ -73,19 +76,23 @@ func (d *Draft) Copy(fill func(dir string) error) (*Run, error) {
 		return nil, err
 	}
 	run, err := Open(d.run.Dir)
-	if err == nil {
-		d.run = run
+	if err != nil {
+		return nil, err
 	}
-	return run, err
+	d.run = run
+	return run, nil
 }
 
 // Sync does the slow part of [Draft.Publish] ahead of it. Nothing may be added afterwards.
-func (d *Draft) Sync() (err error) {
-	if !d.synced {
-		err = atomicfile.Sync(d.run.Dir)
-		d.synced = err == nil
+func (d *Draft) Sync() error {
+	if d.synced {
+		return nil
 	}
-	return err
+	if err := atomicfile.Sync(d.run.Dir); err != nil {
+		return err
+	}
+	d.synced = true
+	return nil
 }
 
 // Publish gives the sealed run its id as its name, once all of it would survive a power cut. It

@@ -2,7 +2,7 @@ package artifacts
 
 import "time"
 
-// FormatVersion is the version of the run directories that this package writes.
+// FormatVersion is the version of a run directory that needs nothing newer than the first release.
 const FormatVersion = 1
 
 // Info is run.json: all that was decided when the run was made. It never changes.

@@ -2,16 +2,12 @@ package jobs
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
 	"time"
 
 	"evalctl/artifacts"
-	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/spec"
 	"evalctl/jobs/internal/statedir"
 	"evalctl/jobs/internal/ticket"
@@ -27,19 +23,9 @@ type Outcome struct {
 	Report *artifacts.Report
 }
 
-// Create makes the run that req asks for, and neither executes nor queues it. Schedule is recorded
-// for a queue of the caller's own, and may be nil.
-func (s Store) Create(req Request, schedule *artifacts.Schedule) (Outcome, error) {
-	draft, run, err := s.draft(req, schedule)
-	if err != nil {
-		return Outcome{}, err
-	}
-	defer draft.Close()
-	return s.publish(draft, run)
-}
-
-// draft checks the suite and snapshots it into a sealed run that nobody can see yet.
-func (s Store) draft(req Request, schedule *artifacts.Schedule) (*artifacts.Draft, *artifacts.Run, error) {
+// draft checks the suite and copies it into a sealed run that nobody can see yet. The caller closes
+// the draft.
+func (req Request) draft(stateDir string, schedule *artifacts.Schedule) (*artifacts.Draft, *artifacts.Run, error) {
 	if err := req.Consent.Check(); err != nil {
 		return nil, nil, err
 	}
@@ -52,10 +38,10 @@ func (s Store) draft(req Request, schedule *artifacts.Schedule) (*artifacts.Draf
 		return nil, nil, errors.Join(suite.Err(), err)
 	}
 	info.Schedule = schedule
-	if err := statedir.Ensure(s.Dir); err != nil {
+	if err := statedir.Ensure(stateDir); err != nil {
 		return nil, nil, err
 	}
-	draft, err := artifacts.NewDraft(s.runs())
+	draft, err := artifacts.NewDraft(statedir.Runs(stateDir))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -73,6 +59,9 @@ func (req *Request) info(suite *spec.Suite) (artifacts.Info, error) {
 		return artifacts.Info{}, err
 	}
 	path, err := filepath.Abs(suite.Dir)
+	if err != nil {
+		return artifacts.Info{}, err
+	}
 	info := artifacts.Info{
 		RunID:          req.RunID,
 		CreatedTS:      creationTime(),
@@ -82,10 +71,13 @@ func (req *Request) info(suite *spec.Suite) (artifacts.Info, error) {
 		Acknowledgment: ticket.Acknowledge(string(req.Consent)),
 		Provenance:     artifacts.Provenance{Version: req.Version, GitCommit: gitCommit(), Labels: req.Labels},
 	}
-	if req.derived != nil {
-		err = errors.Join(err, req.derived.describe(&info))
+	if req.derived == nil {
+		return info, nil
 	}
-	return info, err
+	if err := req.derived.describe(&info); err != nil {
+		return artifacts.Info{}, err
+	}
+	return info, nil
 }
 
 func creationTime() time.Time {
@@ -99,72 +91,29 @@ func (req *Request) fill(draft *artifacts.Draft, suite *spec.Suite, info artifac
 	cases := 0
 	err := suite.WriteSnapshot(draft.SnapshotDir(), req.filter(), func(c artifacts.Case) error {
 		cases++
-		return errors.Join(checkTrials(cases, req.Parameters.Repeat), draft.AddCase(c))
+		if err := checkTrials(cases, req.Parameters.Repeat); err != nil {
+			return err
+		}
+		return draft.AddCase(c)
 	})
 	if err != nil {
 		return nil, err
 	}
+	info.FormatVersion = suite.FormatVersion()
 	run, err := draft.Seal(info)
-	if err == nil && req.derived != nil {
-		err = req.derived.carryOver(run)
-	}
-	return run, err
-}
-
-// publish makes the draft a run, unless the same run is there already.
-func (s Store) publish(draft *artifacts.Draft, run *artifacts.Run) (Outcome, error) {
-	for {
-		if existing, err := s.existing(run); existing != nil || err != nil {
-			return Outcome{Run: existing, Existing: existing != nil}, err
-		}
-		err := draft.Publish()
-		if err == nil {
-			return Outcome{Run: &Run{run}}, nil
-		}
-		// Whoever took the id first may also have removed its run again.
-		if !errors.Is(err, fs.ErrExist) {
-			return Outcome{}, err
-		}
-	}
-}
-
-// existing returns the run that has the id of wanted, or nil if the id is free.
-func (s Store) existing(wanted *artifacts.Run) (*Run, error) {
-	id := wanted.Info.RunID
-	run, err := Open(s.runDir(id))
-	if diag.Is(err, diag.RunNotFound) {
-		if _, err := os.Lstat(s.runDir(id)); errors.Is(err, fs.ErrNotExist) {
-			return nil, nil
-		}
-		// Another producer may have published it since.
-		run, err = Open(s.runDir(id))
-	}
-	if diag.Is(err, diag.RunNotFound) {
-		return nil, diag.RunConflict.Errorf("%s exists and is not a run", s.runDir(id)).Hintf("choose another --run-id")
-	}
-	if err == nil {
-		err = SameRun(run.Info, wanted.Info)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return run, nil
+	if req.derived == nil {
+		return run, nil
+	}
+	return run, req.derived.carryOver(run)
 }
 
-// SameRun fails with [diag.RunConflict] unless a request for wanted is answered by existing.
-func SameRun(existing, wanted artifacts.Info) error {
-	var differs string
-	switch {
-	case existing.Suite.Digest != wanted.Suite.Digest:
-		differs = "other suite content"
-	case spec.Fingerprint(existing.Parameters) != spec.Fingerprint(wanted.Parameters):
-		differs = fmt.Sprintf("the parameters %s, not %s", spec.Marshal(existing.Parameters), spec.Marshal(wanted.Parameters))
-	case !maps.Equal(existing.Provenance.Labels, wanted.Provenance.Labels):
-		differs = "other labels"
-	case spec.Fingerprint(existing.Origin) != spec.Fingerprint(wanted.Origin):
-		differs = "another origin"
-	default:
-		return nil
+func (s Store) publish(draft *artifacts.Draft, run *artifacts.Run) (Outcome, error) {
+	published, existing, err := statedir.Publish(s.Dir, draft, run)
+	if err != nil {
+		return Outcome{}, err
 	}
-	return diag.RunConflict.Errorf("run %s exists with %s", wanted.RunID, differs).Hintf("choose another --run-id, or leave it out")
+	return Outcome{Run: &Run{published}, Existing: existing}, nil
 }

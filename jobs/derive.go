@@ -56,13 +56,19 @@ func (r *Run) ReplayFailed(suite string) (Derived, error) {
 // the runner left in this one. No runner is executed.
 func (r *Run) Rescore(suite string) (Derived, error) {
 	d, err := r.deriveCases(trial.Rescore, suite, func(artifacts.CaseResult) bool { return true })
-	if err == nil && d.Empty {
-		err = diag.CaseNotFound.Errorf("the suite in %s has none of the cases of run %s", d.Suite, r.Info.RunID).
-			Hintf("name the right one with --suite; if its cases have no id, edits have changed theirs, so give them those in: evalctl report %s", r.Info.RunID)
+	if err != nil {
+		return d, err
+	}
+	if d.Empty {
+		return d, diag.CaseNotFound.Errorf("the suite in %s has none of the cases of run %s", d.Suite, r.Info.RunID).
+			Hintf("name the right one with --suite; if its cases have no id, edits have changed theirs, "+
+				"so give them those in: evalctl report %s", r.Info.RunID)
 	}
 	// The runner's spending and errors are history, and must not stop or repeat anything.
-	d.Parameters.Limits, d.Parameters.Retries, d.Parameters.KeepWorkspace = artifacts.Limits{}, 0, false
-	return d, err
+	d.Parameters.Limits = artifacts.Limits{}
+	d.Parameters.Retries = 0
+	d.Parameters.KeepWorkspace = false
+	return d, nil
 }
 
 func (r *Run) deriveCases(verb, suiteDir string, take func(artifacts.CaseResult) bool) (Derived, error) {
@@ -77,13 +83,15 @@ func (r *Run) deriveCases(verb, suiteDir string, take func(artifacts.CaseResult)
 			wanted[c.ID] = true
 		}
 	}
-	if d.Empty = len(wanted) == 0; d.Empty {
+	if len(wanted) == 0 {
+		d.Empty = true
 		return d, nil
 	}
 	suite, err := spec.Load(d.Suite)
 	if diag.Is(err, diag.SuiteNotFound) {
 		return d, diag.First(err).Hintf("say where the suite is now with --suite")
-	} else if err != nil {
+	}
+	if err != nil {
 		return d, err
 	}
 	absent := maps.Clone(wanted)
@@ -91,7 +99,9 @@ func (r *Run) deriveCases(verb, suiteDir string, take func(artifacts.CaseResult)
 		delete(absent, c.ID)
 		return nil
 	})
-	d.derived.only, d.Absent, d.Empty = wanted, slices.Sorted(maps.Keys(absent)), len(absent) == len(wanted)
+	d.derived.only = wanted
+	d.Absent = slices.Sorted(maps.Keys(absent))
+	d.Empty = len(absent) == len(wanted)
 	return d, err
 }
 
@@ -111,9 +121,12 @@ func (r *Run) ReplayErrors() (Derived, error) {
 func (d *derivation) describe(info *artifacts.Info) error {
 	old := d.from.Info
 	dir, err := filepath.Abs(d.from.Dir)
+	if err != nil {
+		return err
+	}
 	info.Origin = &artifacts.Origin{Verb: d.verb, RunID: old.RunID, Dir: dir}
 	if d.verb == replayFailed {
-		return err
+		return nil
 	}
 	now, then := info.Parameters, old.Parameters
 	if now.Runner != then.Runner || !slices.Equal(now.RunnerArgv, then.RunnerArgv) || now.Repeat != then.Repeat ||
@@ -123,13 +136,13 @@ func (d *derivation) describe(info *artifacts.Info) error {
 	}
 	if d.verb == replayErrors {
 		info.Suite = old.Suite
-		return err
+		return nil
 	}
 	// The work that is judged is the old runner's; the scorers get today's environment.
 	r := &info.Runner
 	r.Argv, r.Command, r.Shell = old.Runner.Argv, old.Runner.Command, old.Runner.Shell
 	r.EnvAllowlist, r.EnvRequired = slices.Concat(r.EnvAllowlist, r.EnvRequired), nil
-	return err
+	return nil
 }
 
 // carryOver gives a replay of errors the trials that did not error, with their earlier attempts.
@@ -138,10 +151,15 @@ func (d *derivation) carryOver(to *artifacts.Run) error {
 		return nil
 	}
 	cases, err := d.from.Cases()
-	for n := 0; err == nil && n < d.from.Info.TrialCount(); n++ {
-		err = d.carry(to, trial.NthID(n, cases))
+	if err != nil {
+		return err
 	}
-	return err
+	for n := range d.from.Info.TrialCount() {
+		if err := d.carry(to, trial.NthID(n, cases)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *derivation) carry(to *artifacts.Run, id artifacts.TrialID) error {
@@ -154,10 +172,10 @@ func (d *derivation) carry(to *artifacts.Run, id artifacts.TrialID) error {
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // a power cut tore it
 		}
-		if err == nil {
-			err = copyTrial(attempt, to, to.PublishAttempt)
-		}
 		if err != nil {
+			return err
+		}
+		if err := copyTrial(attempt, to, to.PublishAttempt); err != nil {
 			return err
 		}
 	}
@@ -166,9 +184,11 @@ func (d *derivation) carry(to *artifacts.Run, id artifacts.TrialID) error {
 
 func copyTrial(t *artifacts.Trial, to *artifacts.Run, publish func(*artifacts.Trial) error) error {
 	w := to.NewTrial()
-	err := w.AddFrom(t, func(string) bool { return true })
-	copied, finishErr := w.Finish(t.Execution, t.Verdict)
-	if err := errors.Join(err, finishErr); err != nil {
+	if err := w.AddFrom(t, func(string) bool { return true }); err != nil {
+		return err
+	}
+	copied, err := w.Finish(t.Execution, t.Verdict)
+	if err != nil {
 		return err
 	}
 	return publish(copied)

@@ -2,151 +2,88 @@ package jobs
 
 import (
 	"context"
-	"maps"
+	"errors"
 
 	"evalctl/artifacts"
-	"evalctl/jobs/internal/engine"
-	"evalctl/jobs/internal/event"
-	"evalctl/jobs/internal/trial"
-	"evalctl/spool"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/local"
+	"evalctl/jobs/internal/queue"
+	"evalctl/jobs/internal/spoolq"
+	"evalctl/jobs/internal/statedir"
 )
-
-// Foreground says how to execute a run in this process.
-type Foreground struct {
-	// WorkDir holds the trials' workspaces. Empty is the system's temporary directory.
-	WorkDir string
-	// Progress, if set, is called at the start and after each trial, and must return quickly.
-	Progress func(Progress)
-}
-
-// check fails unless this process has what the run needs.
-func (fg Foreground) check(run *artifacts.Run) error {
-	if err := trial.CheckEnv(run.Info.Runner); err != nil {
-		return err
-	}
-	_, err := engine.MakeWorkDir(fg.WorkDir)
-	return err
-}
-
-// Progress tells how far a run has come.
-type Progress struct {
-	Total int `json:"total"`
-	Done  int `json:"done"`
-	// Counts is known only while a run is executed or waited for.
-	Counts artifacts.Counts `json:"-"`
-}
-
-// LimitChange changes the limits of a run that is continued. What is not set stays as it is.
-type LimitChange struct {
-	MaxErrors *int
-	Budget    map[string]float64
-}
-
-// Apply returns limits with the change made.
-func (n LimitChange) Apply(limits artifacts.Limits) artifacts.Limits {
-	if n.MaxErrors != nil {
-		limits.MaxErrors = *n.MaxErrors
-	}
-	if n.Budget != nil {
-		budget := map[string]float64{}
-		maps.Copy(budget, limits.Budget)
-		maps.Copy(budget, n.Budget)
-		limits.Budget = budget
-	}
-	return limits
-}
 
 // Run makes the run that req asks for and executes it here. If ctx ends, it stops with
 // [diag.RunInterrupted], and the trials that were cut off are left for [Run.Resume].
 func (s Store) Run(ctx context.Context, req Request, fg Foreground) (Outcome, error) {
-	draft, run, err := s.draft(req, nil)
+	draft, dir, err := req.draft(s.Dir, nil)
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer draft.Close()
-	// A run that cannot start should not be left behind; one that is complete needs nothing.
-	if existing, _ := s.existing(run); existing == nil {
-		if err := fg.check(run); err != nil {
+	// A new run that cannot start should not be left behind. One that exists may need nothing.
+	if _, err := statedir.FindSame(s.Dir, dir.Info); err != nil {
+		if err := local.CheckRequirements(dir, fg); err != nil {
 			return Outcome{}, err
 		}
 	}
-	out, err := s.publish(draft, run)
-	switch {
-	case err != nil:
-	case out.Existing:
-		out.Report, err = out.Run.Resume(ctx, req.Consent, LimitChange{}, fg)
-	default:
-		artifacts.SweepDrafts(s.runs())
-		out.Report, err = out.Run.execute(ctx, fg) // under the draft's lock
+	out, err := s.publish(draft, dir)
+	if err != nil {
+		return Outcome{}, err
 	}
+	if out.Existing {
+		out.Report, err = out.Run.Resume(ctx, req.Consent, LimitChange{}, fg)
+		return out, err
+	}
+	artifacts.SweepDrafts(statedir.Runs(s.Dir))
+	out.Report, err = local.Execute(ctx, dir, fg) // under the draft's lock
 	return out, err
+}
+
+// CheckResume fails with [diag.RunConflict] unless req's parameters and labels are those that the
+// run began with. Only its limits may differ.
+func (r *Run) CheckResume(req Request) error {
+	wanted := r.Info
+	wanted.Parameters = req.Parameters
+	wanted.Parameters.Limits = r.Info.Parameters.Limits
+	wanted.Provenance.Labels = req.Labels
+	if err := statedir.SameRun(r.Info, wanted); err != nil {
+		return diag.First(err).
+			Hintf("a run keeps the parameters that it began with; only --max-errors and --budget can be changed")
+	}
+	return nil
 }
 
 // Resume executes here what is left of the run, with the parameters that it began with. It takes
 // over the run's job, if there is one, and fails with [diag.RunBusy] if someone is executing it.
 func (r *Run) Resume(ctx context.Context, consent Consent, limits LimitChange, fg Foreground) (*artifacts.Report, error) {
+	if err := checkContinue(consent, limits); err != nil {
+		return nil, err
+	}
+	if r.Completed() {
+		return r.Report()
+	}
+	run := spoolq.NewRun(r.Run)
+	if err := queue.CheckNotFleetCopy(run); err != nil {
+		return nil, err
+	}
+	return run.Resume(ctx, limits, fg)
+}
+
+// WaitOrServe is [Run.Wait] that executes the job here whenever no worker is alive to do it.
+func (r *Run) WaitOrServe(ctx context.Context, consent Consent, fg Foreground) (*artifacts.Report, error) {
 	if err := consent.Check(); err != nil {
 		return nil, err
 	}
-	if r.Completed() {
-		return r.Report()
+	for {
+		waitCtx, stopWaiting := context.WithCancel(ctx)
+		report, err := r.Wait(waitCtx, WaitOptions{Progress: fg.Progress, NoWorker: func(Status) { stopWaiting() }})
+		stopWaiting()
+		if !errors.Is(err, context.Canceled) || ctx.Err() != nil {
+			return report, err
+		}
+		report, err = spoolq.NewRun(r.Run).Serve(ctx, fg)
+		if !diag.Is(err, diag.RunBusy) && !errors.Is(err, queue.ErrChanged) {
+			return report, err
+		}
 	}
-	if err := r.checkNotFleet(); err != nil {
-		return nil, err
-	}
-	return r.takeOver(ctx, fg, func(*spool.Job) error { return r.revive(limits) })
-}
-
-// takeOver executes the run here as the owner of its job, if prepare agrees. The job may be nil.
-func (r *Run) takeOver(ctx context.Context, fg Foreground, prepare func(*spool.Job) error) (*artifacts.Report, error) {
-	o, err := r.own()
-	if err != nil {
-		return nil, err
-	}
-	defer o.release()
-	if r.Completed() {
-		return r.Report()
-	}
-	// What this shell lacks is no reason to kill a job that a worker could execute.
-	if err := fg.check(r.Run); err != nil {
-		return nil, err
-	}
-	if err := prepare(o.job); err != nil {
-		return nil, err
-	}
-	if o.job == nil {
-		return r.execute(ctx, fg)
-	}
-	if err := claim(o.job); err != nil {
-		return nil, err
-	}
-	report, err := r.execute(ctx, fg)
-	o.lock.Unlock()
-	settle(o.job, err, event.Log{})
-	return report, err
-}
-
-func (r *Run) execute(ctx context.Context, fg Foreground) (*artifacts.Report, error) {
-	var progress func(artifacts.Counts)
-	if fg.Progress != nil {
-		progress = func(c artifacts.Counts) { fg.Progress(Progress{r.Info.TrialCount(), c.Total(), c}) }
-	}
-	return engine.Foreground(ctx, r.Run, fg.WorkDir, progress)
-}
-
-// revive clears what stopped the run, as far as the invoker can: a cancel, the count of crashes,
-// and the limits that are given anew.
-func (r *Run) revive(change LimitChange) error {
-	control, err := engine.ReadControl(r.Run)
-	if err != nil {
-		return err
-	}
-	limits := change.Apply(control.LimitsOf(r.Run))
-	if err := checkParameters(artifacts.Parameters{Limits: limits}); err != nil {
-		return err
-	}
-	if err := (engine.Control{Limits: &limits}).Write(r.Run); err != nil {
-		return err
-	}
-	return engine.WithdrawCancel(r.Run)
 }

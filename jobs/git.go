@@ -13,19 +13,25 @@ import (
 // because executing git would cost more than the rest of an enqueue.
 func gitCommit() string {
 	dir, err := os.Getwd()
-	for ; err == nil; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			commit := headOf(dir)
-			if _, err := hex.DecodeString(commit); err == nil {
-				return commit
-			}
-			break
-		}
-		if dir == "/" {
-			break
-		}
+	if err != nil {
+		return ""
 	}
-	return ""
+	for !isCheckout(dir) {
+		if dir == "/" {
+			return ""
+		}
+		dir = filepath.Dir(dir)
+	}
+	commit := headOf(dir)
+	if _, err := hex.DecodeString(commit); err != nil {
+		return ""
+	}
+	return commit
+}
+
+func isCheckout(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
 }
 
 func headOf(checkout string) string {

@@ -39,8 +39,10 @@ type call struct {
 	json         bool
 	noColor      bool
 	acknowledged bool
-	// fleet is set once the verb has turned to one.
-	fleet *fleet.Options
+	// fleet is the one that the verb connected to, for the commands that it suggests.
+	fleet fleet.Options
+	// inForeground is set once the verb executes trials itself.
+	inForeground bool
 
 	answer *envelope.Envelope
 	// text prints the answer for people.
@@ -75,6 +77,9 @@ func (c *call) consent() jobs.Consent {
 	}
 	return ""
 }
+
+// gave reports whether a flag is on the command line.
+func (c *call) gave(flag string) bool { return slices.Contains(c.given, flag) }
 
 // arg is positional argument i, or "".
 func (c *call) arg(i int) string { return c.flags.Args().Get(i) }
@@ -114,10 +119,14 @@ func (c *call) warn(warnings ...diag.Warning) {
 	}
 }
 
+func (c *call) warned(code diag.Code) bool {
+	return slices.ContainsFunc(c.answer.Warnings, func(w diag.Warning) bool { return w.Code == code })
+}
+
 // refuse rejects the first of the named flags that was given.
 func (c *call) refuse(why string, names ...string) error {
 	for _, name := range names {
-		if slices.Contains(c.given, name) {
+		if c.gave(name) {
 			return diag.Usage.Errorf("--%s %s", name, why).Hintf("see: %s --help", c.verb.path)
 		}
 	}

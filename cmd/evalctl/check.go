@@ -10,7 +10,7 @@ import (
 )
 
 type checkOptions struct {
-	shaping
+	runFlags
 	workDir string
 }
 

@@ -15,19 +15,17 @@ import (
 )
 
 type compareOptions struct {
-	out              output
-	failOnRegression bool
-	maxRegressed     int // -1 is no gate
+	out   output
+	gates jobs.RegressionGates
 }
 
 type compareData struct {
 	artifacts.Comparison
-	FailOnRegressionTriggered bool `json:"fail_on_regression_triggered"`
-	MaxRegressedTriggered     bool `json:"max_regressed_triggered"`
+	jobs.RegressionResult
 }
 
 func compareVerb() *verb {
-	o := compareOptions{maxRegressed: -1}
+	var o compareOptions
 	return &verb{
 		name: "compare", args: "BASE NEW",
 		summary: "tell whether one run is better than another, beyond noise",
@@ -38,8 +36,8 @@ func compareVerb() *verb {
 		},
 		formats: []string{"markdown", "html"},
 		flags: []cli.Flag{
-			cmdline.Bool(&o.failOnRegression, "fail-on-regression", "exit 6 if NEW is significantly worse"),
-			cmdline.Parsed(&o.maxRegressed, "max-regressed", "exit 6 if more than `N` cases got worse, significant or not", cmdline.AtLeast(0)),
+			cmdline.Bool(&o.gates.FailOnRegression, "fail-on-regression", "exit 6 if NEW is significantly worse"),
+			cmdline.Func("max-regressed", "exit 6 if more than `N` cases got worse, significant or not", o.setMaxRegressed),
 			o.out.flag(),
 		},
 		data: []any{compareData{}},
@@ -47,8 +45,14 @@ func compareVerb() *verb {
 	}
 }
 
+func (o *compareOptions) setMaxRegressed(text string) error {
+	n, err := cmdline.AtLeast(0)(text)
+	o.gates.MaxRegressed = &n
+	return err
+}
+
 func (o *compareOptions) run(c *call) error {
-	if err := o.out.settle(c); err != nil {
+	if err := o.out.resolveFormat(c); err != nil {
 		return err
 	}
 	base, err := o.reportOf(c, c.arg(0))
@@ -69,7 +73,7 @@ func (o *compareOptions) run(c *call) error {
 	if ids := comparison.Changed; len(ids) > 0 {
 		c.warn(diag.CasesChanged.Warnf("defined differently in the two runs, so the runner may not be the cause of a change: %s", someOf(ids)))
 	}
-	data := o.judge(c, comparison)
+	data := compareData{*comparison, o.checkGates(c, comparison)}
 	return o.out.reply(c, data, func(w io.Writer, style render.Style) error {
 		switch c.format {
 		case "markdown":
@@ -81,24 +85,16 @@ func (o *compareOptions) run(c *call) error {
 	})
 }
 
-// judge applies the gates.
-func (o *compareOptions) judge(c *call, comparison *artifacts.Comparison) compareData {
-	data := compareData{
-		Comparison:                *comparison,
-		FailOnRegressionTriggered: o.failOnRegression && comparison.Verdict == artifacts.Regressed,
-		MaxRegressedTriggered:     o.maxRegressed >= 0 && len(comparison.Regressed) > o.maxRegressed,
-	}
-	if data.FailOnRegressionTriggered {
+func (o *compareOptions) checkGates(c *call, comparison *artifacts.Comparison) jobs.RegressionResult {
+	result, err := o.gates.Check(comparison)
+	c.answer.Fail(err) // the comparison is still the answer
+	if result.FailOnRegressionTriggered {
 		c.failGate("--fail-on-regression: the drop is more than noise")
 	}
-	if data.MaxRegressedTriggered {
-		c.failGate("--max-regressed %d: %s regressed", o.maxRegressed, count(len(comparison.Regressed), "case"))
-	} else if o.failOnRegression && comparison.PValue == nil && *comparison.New.PassRate.Value < *comparison.Base.PassRate.Value {
-		// The comparison is still the answer, but a gate that could not judge must not pass.
-		c.answer.Fail(diag.CaseNotFound.Errorf("--fail-on-regression cannot test the drop in the pass rate: the runs share only one case or group").
-			Hintf("gate on the number of cases that got worse in its place, as with --max-regressed 0"))
+	if result.MaxRegressedTriggered {
+		c.failGate("--max-regressed %d: %s regressed", *o.gates.MaxRegressed, count(len(comparison.Regressed), "case"))
 	}
-	return data
+	return result
 }
 
 // reportOf reads the run that an id or a path names.
@@ -113,7 +109,7 @@ func (o *compareOptions) reportOf(c *call, ref string) (*artifacts.Report, error
 	if err := o.out.keepOutOf(run); err != nil {
 		return nil, err
 	}
-	report, err := wholeReport(run)
+	report, err := c.wholeReport(run)
 	if err != nil {
 		return nil, err
 	}

@@ -10,16 +10,14 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"evalctl/artifacts"
-	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
 	"evalctl/cmd/internal/render"
 	"evalctl/jobs"
-	"evalctl/jobs/fleet"
 )
 
 type doctorOptions struct {
 	jobs.DoctorOptions
-	fleet fleet.Options
+	ref queueRef
 }
 
 type doctorData struct {
@@ -40,14 +38,14 @@ func doctorVerb() *verb {
 			cmdline.String(&o.Component, "component", "examine only the component `NAME`"),
 			cmdline.Bool(&o.Fast, "fast", "leave out the test of locks, which writes to the state directory"),
 			cmdline.WorkDir(&o.WorkDir),
-		}, cmdline.Fleet(&o.fleet)...),
+		}, o.ref.flags()...),
 		data: []any{doctorData{}},
-		run:  o.run,
+		run:  o.ref.withQueue(o.run),
 	}
 }
 
-func (o *doctorOptions) run(c *call) error {
-	checks, err := o.examine(c)
+func (o *doctorOptions) run(ctx context.Context, c *call, q *jobs.Queue) error {
+	checks, err := q.Doctor(ctx, o.DoctorOptions)
 	if err != nil {
 		return err
 	}
@@ -62,24 +60,4 @@ func (o *doctorOptions) run(c *call) error {
 		}
 		return nil
 	})
-}
-
-func (o *doctorOptions) examine(c *call) ([]jobs.Diagnosis, error) {
-	if o.fleet.URL == "" {
-		if err := cmdline.WithoutFleet(c.given); err != nil {
-			return nil, err
-		}
-		return c.store.Doctor(o.DoctorOptions)
-	}
-	if known := []string{"fleet", "workers", "dead-jobs"}; o.Component != "" && !slices.Contains(known, o.Component) {
-		return nil, diag.UnknownComponent.Errorf("a fleet has no component %q", o.Component).Among(o.Component, known)
-	}
-	f, err := fleet.Connect(context.Background(), o.fleet)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return slices.DeleteFunc(f.Doctor(context.Background()), func(d jobs.Diagnosis) bool {
-		return o.Component != "" && d.Component != o.Component
-	}), nil
 }

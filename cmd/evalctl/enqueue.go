@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,11 +13,10 @@ import (
 	"evalctl/cmd/internal/cmdline"
 	"evalctl/cmd/internal/render"
 	"evalctl/jobs"
-	"evalctl/jobs/fleet"
 )
 
 type enqueueOptions struct {
-	shaping
+	runFlags
 	waitOptions
 	at   jobs.Placement
 	wait bool
@@ -40,84 +38,72 @@ func enqueueVerb() *verb {
 			cmdline.Parsed(&o.at.NotBefore, "after", "start no sooner than `DURATION` from now", fromNow),
 			cmdline.Parsed(&o.at.NotBefore, "at", "start no sooner than `TIME`: 23:00, 2030-01-31 23:00, or RFC 3339", clockTime),
 			cmdline.Bool(&o.wait, "wait", "wait for the run, and answer as run does"),
-		}, o.waitOptions.flags("wait-timeout"), o.shaping.flags(), o.ref.flags()),
+		}, o.waitOptions.flags("wait-timeout"), o.runFlags.flags(), o.ref.flags()),
 		data: []any{statusData{}, runData{}},
 		run:  o.run,
 	}
 }
 
 func (o *enqueueOptions) run(c *call) error {
-	var err error
-	if !o.wait {
-		err = c.refuse("needs --wait", append(gateNames(), "cancel-on-exit", "wait-timeout")...)
-	}
-	if slices.Contains(c.given, "at") {
-		err = cmp.Or(err, c.refuse("cannot be used with --at", "after"))
-	}
-	req, suiteErr := o.request(c)
-	if o.ref.fleet.URL != "" {
-		err = cmp.Or(err, fleet.Check(req, o.at))
-	}
-	if err = cmp.Or(err, suiteErr); err != nil {
+	if err := o.checkFlags(c); err != nil {
 		return err
 	}
-	return o.ref.with(func(ctx context.Context, c *call, q queue) error {
-		if err := checkAssembly(ctx, c, q, req.RunID); err != nil {
-			return err
-		}
+	req, err := o.request(c)
+	if err != nil {
+		return err
+	}
+	return o.ref.withQueue(func(ctx context.Context, c *call, q *jobs.Queue) error {
 		return o.enqueue(ctx, c, q, req)
 	})(c)
 }
 
-// checkAssembly refuses an id on a fleet if another run has it here, where wait would put the run.
-func checkAssembly(ctx context.Context, c *call, q queue, id string) error {
-	if c.fleet == nil || id == "" || id == jobs.Latest {
-		return nil
-	}
-	if local, err := c.store.Open(id); err == nil {
-		status, err := q.Status(ctx, id)
-		if err != nil && !diag.Is(err, diag.RunNotFound) {
+func (o *enqueueOptions) checkFlags(c *call) error {
+	if !o.wait {
+		if err := c.refuse("needs --wait", append(gateNames(), "cancel-on-exit", "wait-timeout")...); err != nil {
 			return err
 		}
-		if !status.Created.Equal(local.Info.Acknowledgment.Time) {
-			return diag.RunConflict.Errorf("%s holds another run, so wait could not assemble the fleet's run %s there", local.Dir, id).
-				Hintf("choose another --run-id or --state-dir")
-		}
+	}
+	if c.gave("at") {
+		return c.refuse("cannot be used with --at", "after")
 	}
 	return nil
 }
 
-func (o *enqueueOptions) enqueue(ctx context.Context, c *call, q queue, req jobs.Request) error {
-	signaled := ctx
+func (o *enqueueOptions) enqueue(ctx context.Context, c *call, q *jobs.Queue, req jobs.Request) error {
+	waitCtx := ctx
 	if o.wait {
 		// From before the job exists, so that no signal can come too early to cancel it.
-		signaled, _ = cmdline.Signals()
+		waitCtx, _ = cmdline.Signals()
 	}
-	status, existing, err := q.Enqueue(ctx, req, o.at)
-	if status.RunID != "" {
-		c.answer.Data = newStatusData(status, existing)
-	}
-	if err != nil {
-		c.suggestNext(status, err)
+	job, existing, err := q.Enqueue(ctx, req, o.at)
+	if job == nil {
 		return err
 	}
-	o.warnUnheeded(c, status, existing)
-	if o.wait {
-		return o.await(signaled, c, q, status.RunID, existing)
+	if err != nil {
+		c.describeFailure(ctx, job, existing, err)
+		return err
 	}
-	warnUnserved(ctx, c, q, status)
+	status, err := job.Status(ctx)
+	if err != nil {
+		return err
+	}
+	o.warnIgnored(c, status, existing)
+	if o.wait {
+		return o.await(waitCtx, c, job, existing)
+	}
+	c.checkServed(ctx, job, status)
 	c.suggestNext(status, nil)
 	text := fmt.Sprintf("Queued run %s: %s of suite %s.", status.RunID, count(status.Progress.Total, "trial"), status.Suite)
 	if existing {
 		text = fmt.Sprintf("Run %s was there already, and is %s.", status.RunID, status.State)
 	}
-	return c.replyText(c.answer.Data, render.Clean(text)+"\n"+startLine(status))
+	return c.replyText(newStatusData(status, existing), render.Clean(text)+"\n"+startLine(status))
 }
 
-// warnUnheeded tells of each part of the placement that the job did not get.
-func (o *enqueueOptions) warnUnheeded(c *call, status jobs.Status, existing bool) {
+// warnIgnored tells of each part of the placement that the job did not get.
+func (o *enqueueOptions) warnIgnored(c *call, status jobs.Status, existing bool) {
 	if !existing {
-		if slices.Contains(c.given, "at") && o.at.NotBefore.Before(time.Now()) {
+		if c.gave("at") && o.at.NotBefore.Before(time.Now()) {
 			c.warn(diag.NoEffect.Warnf("--at has no effect: %s has passed, so the job is due now", o.at.NotBefore.Format(time.DateTime)))
 		}
 		return

@@ -10,8 +10,8 @@ import (
 	"evalctl/jobs"
 )
 
-// cancelPatience is ample for a worker to end a job's processes.
-const cancelPatience = 15 * time.Second
+// cancelTimeout is ample for a worker to end a job's processes.
+const cancelTimeout = 15 * time.Second
 
 func jobsVerb() *verb {
 	return &verb{
@@ -31,21 +31,31 @@ func jobsCancelVerb() *verb {
 		examples: []string{"evalctl jobs cancel latest"},
 		flags:    ref.flagsWithRun(),
 		data:     []any{jobs.Status{}},
-		run: ref.change(func(ctx context.Context, c *call, q queue, run jobs.Status) error {
-			if slices.Contains([]jobs.State{jobs.Completed, jobs.Canceled, jobs.Dead}, run.State) {
-				c.warn(diag.NoEffect.Warnf("there is nothing to cancel: run %s is %s already", run.RunID, run.State))
-			}
-			return cancelRun(ctx, q, run.RunID)
-		}),
+		run:      ref.withJob(cancel),
 	}
 }
 
-func cancelRun(ctx context.Context, q queue, id string) error {
-	ctx, stop := context.WithTimeout(ctx, cancelPatience)
+func cancel(ctx context.Context, c *call, job *jobs.Job) error {
+	before, err := job.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.Contains([]jobs.State{jobs.Completed, jobs.Canceled, jobs.Dead}, before.State) {
+		c.warn(diag.NoEffect.Warnf("there is nothing to cancel: run %s is %s already", before.RunID, before.State))
+	}
+	if err := cancelJob(ctx, job); err != nil {
+		return err
+	}
+	return replyStatus(ctx, c, job)
+}
+
+func cancelJob(ctx context.Context, job *jobs.Job) error {
+	ctx, stop := context.WithTimeout(ctx, cancelTimeout)
 	defer stop()
-	err := q.Cancel(ctx, id)
+	err := job.Cancel(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return diag.WaitTimeout.Errorf("run %s is asked to stop, but has not yet", id).Hintf("the request stands; see whether its worker is frozen")
+		return diag.WaitTimeout.Errorf("run %s is asked to stop, but has not yet", job.RunID()).
+			Hintf("the request stands; see whether its worker is frozen")
 	}
 	return err
 }
@@ -60,22 +70,11 @@ func jobsRetryVerb() *verb {
 		examples: []string{"evalctl jobs retry latest --budget cost_usd=50 --" + ackFlag},
 		flags:    append(limits.flags(), ref.flagsWithRun()...),
 		data:     []any{jobs.Status{}},
-		run: ref.change(func(ctx context.Context, c *call, q queue, run jobs.Status) error {
-			return q.Retry(ctx, run.RunID, c.consent(), limits.LimitChange)
+		run: ref.withJob(func(ctx context.Context, c *call, job *jobs.Job) error {
+			if err := job.Retry(ctx, c.consent(), limits.LimitChange); err != nil {
+				return err
+			}
+			return replyStatus(ctx, c, job)
 		}),
 	}
-}
-
-// change makes the action of a verb that does something to a run, and then tells where it stands.
-func (r *queueRef) change(do func(ctx context.Context, c *call, q queue, run jobs.Status) error) func(*call) error {
-	return r.withRun(func(ctx context.Context, c *call, q queue, before jobs.Status) error {
-		if err := do(ctx, c, q, before); err != nil {
-			return err
-		}
-		after, err := q.Status(ctx, before.RunID)
-		if err != nil {
-			return err
-		}
-		return replyStatus(ctx, c, q, after)
-	})
 }

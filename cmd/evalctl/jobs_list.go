@@ -39,11 +39,11 @@ func jobsListVerb() *verb {
 			cmdline.String(&o.queue, "queue", "only the runs of the queue `NAME`"),
 		}, o.page.flags("runs (default 50)"), o.ref.flags()),
 		data: []any{listData{}},
-		run:  o.ref.with(o.run),
+		run:  o.ref.withQueue(o.run),
 	}
 }
 
-func (o *listOptions) run(ctx context.Context, c *call, q queue) error {
+func (o *listOptions) run(ctx context.Context, c *call, q *jobs.Queue) error {
 	runs, err := q.List(ctx)
 	if err != nil {
 		return err
@@ -53,14 +53,18 @@ func (o *listOptions) run(ctx context.Context, c *call, q queue) error {
 		return err
 	}
 	runs = slices.DeleteFunc(runs, func(s jobs.Status) bool {
-		return o.state != "" && string(s.State) != o.state || o.queue != "" && s.Queue != o.queue
+		return (o.state != "" && string(s.State) != o.state) || (o.queue != "" && s.Queue != o.queue)
 	})
+	unserved := map[string]bool{}
 	for _, s := range runs {
-		if s.Unserved(workers) {
+		if s.Unserved(workers) && !unserved[s.Queue] {
+			unserved[s.Queue] = true
 			c.warnNoWorker(s)
+			c.suggestWorker(s)
 		}
 	}
-	if runs, err = paginate(c, o.page, runs, func(s jobs.Status) string { return s.RunID }); err != nil {
+	runs, err = paginate(c, o.page, runs, func(s jobs.Status) string { return s.RunID })
+	if err != nil {
 		return err
 	}
 	data := listData{Runs: withAbsoluteDirs(runs), Workers: append([]jobs.Worker{}, workers...)}
@@ -102,7 +106,8 @@ func printRuns(w io.Writer, runs []jobs.Status) error {
 }
 
 func printWorkers(w io.Writer, workers []jobs.Worker) error {
-	if fmt.Fprintln(w); len(workers) == 0 {
+	fmt.Fprintln(w)
+	if len(workers) == 0 {
 		_, err := fmt.Fprintln(w, "No live workers.")
 		return err
 	}

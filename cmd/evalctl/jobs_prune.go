@@ -34,12 +34,14 @@ func jobsPruneVerb() *verb {
 			cmdline.Bool(&o.Delete, "yes", "remove them"),
 		}, page.flags("runs"), ref.flags()),
 		data: []any{pruneData{}},
-		run:  ref.with(func(ctx context.Context, c *call, q queue) error { return prune(ctx, c, q, o, page) }),
+		run: ref.withQueue(func(ctx context.Context, c *call, q *jobs.Queue) error {
+			return prune(ctx, c, q, o, page)
+		}),
 	}
 }
 
-func prune(ctx context.Context, c *call, q queue, o jobs.PruneOptions, page pager) error {
-	if o.Delete && !slices.Contains(c.given, "older-than") {
+func prune(ctx context.Context, c *call, q *jobs.Queue, o jobs.PruneOptions, page pager) error {
+	if o.Delete && !c.gave("older-than") {
 		return diag.Usage.Errorf("--yes needs --older-than").Hintf("give an age such as 30d, or 0 for every run")
 	}
 	if o.Delete && page.asked() {

@@ -6,10 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"evalctl/artifacts"
-	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
 	"evalctl/cmd/internal/render"
 	"evalctl/jobs"
@@ -24,11 +22,12 @@ type runData struct {
 	ReportHash string             `json:"report_hash"`
 	Run        artifacts.Summary  `json:"run"`
 	PassRate   artifacts.Estimate `json:"pass_rate"`
-	gateData
+	jobs.GateResult
 }
 
 // execute calls do with what executing in the foreground takes: signals, and a progress bar.
 func (c *call) execute(workDir string, do func(context.Context, jobs.Foreground) error) error {
+	c.inForeground = true
 	cmdline.SpareProcs()
 	ctx, _ := cmdline.Signals()
 	bar := newProgress()
@@ -37,7 +36,7 @@ func (c *call) execute(workDir string, do func(context.Context, jobs.Foreground)
 }
 
 // runHere executes req in the foreground, and answers with the outcome.
-func (c *call) runHere(req jobs.Request, workDir string, g gates) error {
+func (c *call) runHere(req jobs.Request, workDir string, g jobs.Gates) error {
 	var out jobs.Outcome
 	err := c.execute(workDir, func(ctx context.Context, fg jobs.Foreground) (err error) {
 		out, err = c.store.Run(ctx, req, fg)
@@ -47,32 +46,38 @@ func (c *call) runHere(req jobs.Request, workDir string, g gates) error {
 }
 
 // replyOutcome answers with a run's results, or with how to continue it.
-func (c *call) replyOutcome(out jobs.Outcome, err error, g gates) error {
+func (c *call) replyOutcome(out jobs.Outcome, err error, g jobs.Gates) error {
 	if err != nil {
 		if out.Run != nil {
-			if status, statusErr := out.Run.Status(); statusErr == nil {
-				c.answer.Data = newStatusData(status, out.Existing)
-				status.Queue = "" // what was begun in the foreground goes on there
-				c.suggestNext(status, err)
-			}
+			c.describeFailure(context.Background(), out.Run.Job(), out.Existing, err)
 		}
 		return err
 	}
+	intro := ""
+	if out.Existing && c.gave("run-id") {
+		intro = fmt.Sprintf("Run %s was there already.\n", render.Clean(out.Report.RunID))
+	}
+	return c.replyCompleted(out, g, intro)
+}
+
+// replyCompleted answers with a run's results. People get intro before them.
+func (c *call) replyCompleted(out jobs.Outcome, g jobs.Gates, intro string) error {
 	report := out.Report
 	c.warn(report.Warnings...)
 	data := runData{
-		RunID: report.RunID, RunDir: absolute(out.Run.Dir), Existing: out.Existing, State: jobs.Completed,
-		ReportHash: report.ReportHash, Run: report.Run, PassRate: report.Stats.PassRate, gateData: g.check(c, report),
+		RunID:      report.RunID,
+		RunDir:     absolute(out.Run.Dir),
+		Existing:   out.Existing,
+		State:      jobs.Completed,
+		ReportHash: report.ReportHash,
+		Run:        report.Run,
+		PassRate:   report.Stats.PassRate,
+		GateResult: c.checkGates(g, report),
 	}
 	c.suggestRun(out.Run, "the full results", "report")
 	c.suggestShow(out.Run, report)
-	// A resume or a replay that had nothing to do has said so in its warning.
-	repeated := out.Existing && slices.Contains(c.given, "run-id") &&
-		!slices.ContainsFunc(c.answer.Warnings, func(w diag.Warning) bool { return w.Code == diag.NothingToReplay })
 	return c.reply(data, func(w io.Writer) error {
-		if repeated {
-			fmt.Fprintf(w, "Run %s was there already.\n", render.Clean(report.RunID))
-		}
+		fmt.Fprint(w, intro)
 		return c.style(os.Stdout).Summary(w, report)
 	})
 }

@@ -26,10 +26,12 @@ func (o *output) flag() cli.Flag {
 	return cmdline.String(&o.path, "output", "write to `FILE`, by default in the format of its extension; with --json, stdout still gets an answer of its own")
 }
 
-// settle decides where the document goes and sets c.format, before any work is done.
-func (o *output) settle(c *call) error {
-	if ext := filepath.Ext(o.path); c.format == "" {
-		c.format = map[string]string{".html": "html", ".md": "markdown", ".xml": "junit", ".csv": "csv", ".json": "json"}[strings.ToLower(ext)]
+// resolveFormat decides where the document goes and sets c.format, before any work is done.
+func (o *output) resolveFormat(c *call) error {
+	if c.format == "" {
+		ext := filepath.Ext(o.path)
+		formats := map[string]string{".html": "html", ".md": "markdown", ".xml": "junit", ".csv": "csv", ".json": "json"}
+		c.format = formats[strings.ToLower(ext)]
 		if c.format != "" && c.format != "json" && !slices.Contains(c.verb.formats, c.format) {
 			return diag.Usage.Errorf("%s has no format for a %s file", c.verb.path, ext).Hintf("name the file otherwise, or give --format")
 		}
@@ -70,12 +72,13 @@ func isFile(path string, file os.FileInfo) bool {
 	return err == nil && os.SameFile(info, file)
 }
 
-// reply answers with data, or with the document that write makes in the format that was settled.
+// reply answers with data, or with the document that write makes in the format that was resolved.
 func (o *output) reply(c *call, data any, write func(io.Writer, render.Style) error) error {
 	if o.path == "" {
 		return c.reply(data, func(w io.Writer) error { return write(w, c.style(os.Stdout)) })
 	}
-	if c.answer.Data = data; c.format == "json" {
+	c.answer.Data = data
+	if c.format == "json" {
 		write = func(w io.Writer, _ render.Style) error { return c.answer.Write(w) }
 	}
 	if err := writeFile(o.path, func(w io.Writer) error { return write(w, render.Style{}) }); err != nil {

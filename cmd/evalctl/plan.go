@@ -13,7 +13,7 @@ import (
 )
 
 type planOptions struct {
-	shaping
+	runFlags
 	page pager
 }
 

@@ -13,15 +13,15 @@ import (
 
 // deriveOptions are those of the verbs that make a new run from an earlier one.
 type deriveOptions struct {
-	shaping
-	gates   gates
+	runFlags
+	gates   jobs.Gates
 	ref     runRef
 	suite   string
 	workDir string
 }
 
 func (o *deriveOptions) ownFlags() []cli.Flag {
-	return append(o.gates.flags(),
+	return append(gateFlags(&o.gates),
 		cmdline.String(&o.suite, "suite", "use `SUITE` in place of the one that the run came from"),
 		o.ref.flag(), cmdline.WorkDir(&o.workDir))
 }
@@ -57,17 +57,21 @@ func replayVerb() *verb {
 
 func (o *deriveOptions) derive(c *call, from func(run *jobs.Run, suiteDir string) (jobs.Derived, error)) error {
 	run, err := o.ref.open(c, c.arg(0))
-	if err == nil && o.suite != "" {
-		o.suite, err = suite.Find(o.suite)
-	}
 	if err != nil {
 		return err
+	}
+	if o.suite != "" {
+		o.suite, err = suite.Find(o.suite)
+		if err != nil {
+			return err
+		}
 	}
 	d, err := from(run, o.suite)
 	if err != nil {
 		return err
 	}
-	if o.gates.unjudged = d.Absent; len(d.Absent) > 0 {
+	o.gates.Unjudged = d.Absent
+	if len(d.Absent) > 0 {
 		c.warn(diag.ReplayCaseAbsent.Warnf("left out, since the current suite lacks them: %s", someOf(d.Absent)))
 	}
 	if !d.Empty {
@@ -80,5 +84,8 @@ func (o *deriveOptions) derive(c *call, from func(run *jobs.Run, suiteDir string
 	}
 	c.warn(diag.NothingToReplay.Warnf("run %s has nothing to execute again, so no new run was made%s", run.Info.RunID, unused))
 	report, err := run.Report()
-	return c.replyOutcome(jobs.Outcome{Run: run, Existing: true, Report: report}, err, o.gates)
+	if err != nil {
+		return err
+	}
+	return c.replyCompleted(jobs.Outcome{Run: run, Existing: true, Report: report}, o.gates, "")
 }

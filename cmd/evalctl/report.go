@@ -1,8 +1,8 @@
 package main
 
 import (
+	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -18,14 +18,14 @@ import (
 type reportOptions struct {
 	ref     runRef
 	out     output
-	gates   gates
+	gates   jobs.Gates
 	page    pager
 	partial bool
 }
 
 type reportData struct {
 	artifacts.Report
-	gateData
+	jobs.GateResult
 }
 
 func reportVerb() *verb {
@@ -42,17 +42,17 @@ func reportVerb() *verb {
 		formats: []string{"markdown", "junit", "html", "csv"},
 		flags: slices.Concat([]cli.Flag{
 			o.out.flag(), cmdline.Bool(&o.partial, "partial", "report the finished trials of a run that is not complete"), o.ref.flag(),
-		}, o.gates.flags(), o.page.flags("cases, and only their failures")),
+		}, gateFlags(&o.gates), o.page.flags("cases, and only their failures")),
 		data: []any{reportData{}},
 		run:  o.run,
 	}
 }
 
 func (o *reportOptions) run(c *call) error {
-	if err := o.out.settle(c); err != nil {
+	if err := o.out.resolveFormat(c); err != nil {
 		return err
 	}
-	load := wholeReport
+	load := c.wholeReport
 	if o.partial {
 		if err := c.refuse("cannot judge a --partial report", gateNames()...); err != nil {
 			return err
@@ -77,7 +77,7 @@ func (o *reportOptions) run(c *call) error {
 	if c.format == "" || c.format == "text" || c.format == "json" || c.json {
 		c.suggestShow(run, report)
 	}
-	return o.out.reply(c, reportData{*report, o.gates.check(c, report)}, func(w io.Writer, style render.Style) error {
+	return o.out.reply(c, reportData{*report, c.checkGates(o.gates, report)}, func(w io.Writer, style render.Style) error {
 		switch c.format {
 		case "markdown":
 			return report.WriteMarkdown(w)
@@ -93,32 +93,38 @@ func (o *reportOptions) run(c *call) error {
 }
 
 // wholeReport is the report of a complete run. Of any other it says where the run stands.
-func wholeReport(run *jobs.Run) (*artifacts.Report, error) {
+func (c *call) wholeReport(run *jobs.Run) (*artifacts.Report, error) {
 	report, err := run.Report()
 	if diag.Is(err, diag.RunInFlight) {
-		err = unfinished(run, "there is no report yet")
+		err = c.unfinished(run, "there is no report yet")
 	}
 	return report, err
 }
 
 // unfinished says what an incomplete run lacks, where it stands, and what would complete it.
-func unfinished(run *jobs.Run, lack string) error {
+func (c *call) unfinished(run *jobs.Run, lack string) error {
 	status, err := run.Status()
 	if err != nil {
 		return err
 	}
-	next := "continue it with: evalctl run --resume"
-	switch {
-	case status.State == jobs.Dead:
-		next = "see why with: evalctl status"
-	case status.Err() == nil || usesFleet():
-		next = "wait for it with: evalctl wait"
+	command := func(words ...string) string {
+		return joinWords(slices.Concat([]string{"evalctl"}, words, c.queueFlags(status)))
 	}
-	return diag.RunInFlight.Errorf("%s: run %s is %s, with %d of %s finished", lack, status.RunID, status.State, status.Progress.Done, count(status.Progress.Total, "trial")).
-		Hintf("%s %s; or see its finished trials with: evalctl report %[2]s --partial", next, status.RunID)
+	var next string
+	switch {
+	case isFleetCopy(status):
+		next = fleetCopyAdvice(status)
+	case status.State == jobs.Dead:
+		next = "see why with: " + command("status", status.RunID)
+	case status.Err() == nil:
+		next = "wait for it with: " + command("wait", status.RunID)
+	default:
+		next = "continue it with: evalctl run --resume " + status.RunID
+	}
+	finished := fmt.Sprintf("%d of %s finished", status.Progress.Done, count(status.Progress.Total, "trial"))
+	return diag.RunInFlight.Errorf("%s: run %s is %s, with %s", lack, status.RunID, status.State, finished).
+		Hintf("%s; or see its finished trials with: evalctl report %s --partial", next, status.RunID)
 }
-
-func usesFleet() bool { return os.Getenv("EVALCTL_FLEET") != "" }
 
 // cut keeps one page of the cases, and their failures. The figures still cover the whole run.
 func (o *reportOptions) cut(c *call, report *artifacts.Report) (err error) {

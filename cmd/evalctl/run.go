@@ -13,8 +13,8 @@ import (
 )
 
 type runOptions struct {
-	shaping
-	gates   gates
+	runFlags
+	gates   jobs.Gates
 	ref     runRef
 	resume  bool
 	queue   string
@@ -28,13 +28,13 @@ func runVerb() *verb {
 		summary: "execute a suite here and now",
 		about: "Failed cases are data: the exit status is 0 unless a gate is given. Ctrl-C keeps the finished\n" +
 			"trials. With --resume the argument is a run, which continues with the parameters that it began\n" +
-			"with; only --max-errors and --budget can be set anew.",
+			"with; only --max-errors and --budget can be changed.",
 		examples: []string{
 			"evalctl run demo --" + ackFlag,
 			"evalctl run demo --repeat 5 --jobs 4 --min-pass-rate 0.6 --" + ackFlag,
 			"evalctl run --resume latest --" + ackFlag,
 		},
-		flags: slices.Concat(o.flags(), o.gates.flags(), []cli.Flag{
+		flags: slices.Concat(o.flags(), gateFlags(&o.gates), []cli.Flag{
 			cmdline.Bool(&o.resume, "resume", "continue the run that the argument names"),
 			o.ref.flag(),
 			cmdline.Choice(&o.queue, "queue", "enqueue and wait, executing the job here if no worker is alive; `KIND` is", "spoolctl"),
@@ -62,14 +62,20 @@ func (o *runOptions) run(c *call) error {
 	if o.queue == "" {
 		return c.runHere(req, o.workDir, o.gates)
 	}
+	return o.enqueueAndServe(c, req)
+}
+
+func (o *runOptions) enqueueAndServe(c *call, req jobs.Request) error {
 	out, err := c.store.Enqueue(req, jobs.Placement{})
-	if err == nil {
-		err = c.execute(o.workDir, func(ctx context.Context, fg jobs.Foreground) (err error) {
-			if out.Report, err = out.Run.WaitOrServe(ctx, req.Consent, fg); errors.Is(err, context.Canceled) {
-				return stoppedWaiting(out.Run.Info.RunID)
-			}
-			return err
-		})
+	if err != nil {
+		return c.replyOutcome(out, err, o.gates)
+	}
+	err = c.execute(o.workDir, func(ctx context.Context, fg jobs.Foreground) (err error) {
+		out.Report, err = out.Run.WaitOrServe(ctx, req.Consent, fg)
+		return err
+	})
+	if errors.Is(err, context.Canceled) {
+		err = stoppedWaiting(out.Run.Info.RunID)
 	}
 	return c.replyOutcome(out, err, o.gates)
 }
@@ -83,12 +89,9 @@ func (o *runOptions) resumeRun(c *call) error {
 		return err
 	}
 	// The flags that the run began with may be repeated, but not changed.
-	asked := run.Info
-	req := o.apply(c, jobs.Request{Parameters: asked.Parameters, Labels: asked.Provenance.Labels})
-	req.Parameters.Limits = asked.Parameters.Limits
-	asked.Parameters, asked.Provenance.Labels = req.Parameters, req.Labels
-	if err := jobs.SameRun(run.Info, asked); err != nil {
-		return diag.First(err).Hintf("a run keeps the parameters that it began with; only --max-errors and --budget can be set anew")
+	req := o.apply(c, jobs.Request{Parameters: run.Info.Parameters, Labels: run.Info.Provenance.Labels})
+	if err := run.CheckResume(req); err != nil {
+		return err
 	}
 	out := jobs.Outcome{Run: run, Existing: run.Completed()}
 	if out.Existing {

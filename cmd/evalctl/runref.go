@@ -23,13 +23,17 @@ func (r *runRef) open(c *call, id string) (*jobs.Run, error) {
 		return jobs.Open(r.dir)
 	}
 	run, err := c.store.Open(id)
-	switch {
-	case !usesFleet():
-	case diag.Is(err, diag.RunNotFound):
+	if fleetFromEnv() == "" {
+		return run, err
+	}
+	// The verb reads only directories, and its user may expect it to ask the fleet.
+	if diag.Is(err, diag.RunNotFound) {
 		e := diag.First(err)
 		return nil, e.Hintf("if it is on the fleet, fetch it first with: evalctl wait %s; if not, %s", joinWords([]string{id}), e.Hint)
-	case err == nil && id == jobs.Latest:
-		c.warn(diag.LatestIsLocal.Warnf("latest is %s, your newest run in %s; to fetch the fleet's newest: evalctl wait latest", run.Info.RunID, c.store.Dir))
+	}
+	if err == nil && id == jobs.Latest {
+		c.warn(diag.LatestIsLocal.Warnf("latest is %s, your newest run in %s; to fetch the fleet's newest: evalctl wait latest",
+			run.Info.RunID, c.store.Dir))
 	}
 	return run, err
 }

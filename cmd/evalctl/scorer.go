@@ -62,7 +62,7 @@ func (o *scorerOptions) add(c *call) error {
 	if err = cmp.Or(o.command.check(), err); err != nil {
 		return err
 	}
-	s.Command, s.Advisory = o.command.Command, s.Advisory || !o.required && slices.Contains(c.given, "required")
+	s.Command, s.Advisory = o.command.Command, s.Advisory || !o.required && c.gave("required")
 	created, err := suite.AddScorer(dir, s)
 	if err != nil {
 		return err

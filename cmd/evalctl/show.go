@@ -58,7 +58,7 @@ func (o *showOptions) run(c *call) error {
 	if err != nil {
 		return err
 	}
-	t, err := o.trial(run, caseID)
+	t, err := o.trial(c, run, caseID)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (o *showOptions) run(c *call) error {
 	return c.reply(data, func(w io.Writer) error { return c.style(os.Stdout).Detail(w, data.Detail) })
 }
 
-func (o *showOptions) trial(run *jobs.Run, caseID string) (*artifacts.Trial, error) {
+func (o *showOptions) trial(c *call, run *jobs.Run, caseID string) (*artifacts.Trial, error) {
 	if err := checkCase(run, caseID); err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (o *showOptions) trial(run *jobs.Run, caseID string) (*artifacts.Trial, err
 	if run.Completed() {
 		return nil, diag.RunCorrupt.Errorf("the trial of case %q is missing from %s", caseID, run.Dir).Hintf("restore the run directory from a good copy")
 	}
-	return nil, unfinished(run, fmt.Sprintf("that trial of case %q has not finished", caseID))
+	return nil, c.unfinished(run, fmt.Sprintf("that trial of case %q has not finished", caseID))
 }
 
 func checkCase(run *jobs.Run, id string) error {

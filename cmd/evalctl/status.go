@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"time"
 
+	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
 	"evalctl/cmd/internal/render"
 	"evalctl/jobs"
 )
@@ -32,18 +35,25 @@ func newStatusVerb(name, example string) *verb {
 		examples: []string{example},
 		flags:    ref.flagsWithRun(),
 		data:     []any{jobs.Status{}},
-		run:      ref.withRun(replyStatus),
+		run:      ref.withJob(replyStatus),
 	}
 }
 
-func replyStatus(ctx context.Context, c *call, q queue, status jobs.Status) error {
-	warnUnserved(ctx, c, q, status)
+func replyStatus(ctx context.Context, c *call, job *jobs.Job) error {
+	status, err := job.Status(ctx)
+	if err != nil {
+		return err
+	}
+	c.checkServed(ctx, job, status)
 	c.suggestNext(status, nil)
 	status.RunDir = absolute(status.RunDir)
 	return c.reply(status, func(w io.Writer) error {
 		fmt.Fprintf(w, "Run %s of suite %s is %s: %d of %s done.\n", render.Clean(status.RunID), render.Clean(status.Suite),
 			status.State, status.Progress.Done, count(status.Progress.Total, "trial"))
 		fmt.Fprint(w, startLine(status))
+		if isFleetCopy(status) && status.State != jobs.Completed {
+			fmt.Fprintf(w, "That is the state of this copy; %s.\n", fleetCopyAdvice(status))
+		}
 		if reason := status.Reason; reason != nil {
 			fmt.Fprintf(w, "Why: %s (%s)\n  hint: %s\n", render.Clean(reason.Message), reason.Code, render.Clean(reason.Hint))
 		}
@@ -51,13 +61,31 @@ func replyStatus(ctx context.Context, c *call, q queue, status jobs.Status) erro
 	})
 }
 
-func warnUnserved(ctx context.Context, c *call, q queue, status jobs.Status) {
-	if !status.Unserved(nil) {
-		return
-	}
-	if workers, err := q.Workers(ctx); err == nil && status.Unserved(workers) {
+// checkServed tells how to start a worker, if the job waits and none is alive for it.
+func (c *call) checkServed(ctx context.Context, job *jobs.Job, status jobs.Status) {
+	if job.Unserved(ctx, status) {
 		c.warnNoWorker(status)
+		c.suggestWorker(status)
 	}
+}
+
+// describeFailure adds to a command that fails with err where its run stands, and what to do next.
+func (c *call) describeFailure(ctx context.Context, job *jobs.Job, existing bool, err error) {
+	status, statusErr := job.Status(context.WithoutCancel(ctx))
+	if statusErr != nil {
+		return // err is what matters
+	}
+	c.answer.Data = newStatusData(status, existing)
+	if c.warned(diag.NoWorker) && status.Unserved(nil) {
+		c.suggestWorker(status)
+	}
+	c.suggestNext(status, err)
+}
+
+// fleetCopyAdvice says what to do about a fleet's run of which only a part was assembled.
+func fleetCopyAdvice(status jobs.Status) string {
+	return fmt.Sprintf("the run belongs to a fleet, so fetch the rest, or see why it stopped, with: evalctl wait %s --fleet %s",
+		status.RunID, cmp.Or(cmdline.StripUserinfo(fleetFromEnv()), "URL"))
 }
 
 // delayed reports whether the run's job is queued, but not due yet.

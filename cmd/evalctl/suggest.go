@@ -12,7 +12,6 @@ import (
 	"evalctl/cmd/internal/cmdline"
 	"evalctl/cmd/internal/envelope"
 	"evalctl/jobs"
-	"evalctl/jobs/fleet"
 )
 
 // suggest adds a next step: a command, which will use the same state directory as this one.
@@ -20,7 +19,10 @@ func (c *call) suggest(rationale string, words ...string) {
 	if c.store.Dir != cmp.Or(os.Getenv("EVALCTL_STATE_DIR"), cmdline.DefaultStateDir) {
 		words = append(words, "--state-dir", c.store.Dir)
 	}
-	c.answer.Commands = append(c.answer.Commands, envelope.Command{Command: joinWords(words), Rationale: rationale})
+	step := envelope.Command{Command: joinWords(words), Rationale: rationale}
+	if !slices.Contains(c.answer.Commands, step) {
+		c.answer.Commands = append(c.answer.Commands, step)
+	}
 }
 
 // suggestRun suggests a verb on a run in a directory.
@@ -43,47 +45,68 @@ func (c *call) suggestShow(run *jobs.Run, report *artifacts.Report) {
 	}
 }
 
-// suggestNext suggests what there is to do with a run in its state. Err is what this command
-// fails with, if it does.
+// suggestNext suggests what there is to do with a run, by its state and by where it lives. Err is
+// what this command fails with, if it does.
 func (c *call) suggestNext(status jobs.Status, err error) {
-	waiting := status.State == jobs.Running || status.State == jobs.Completed || status.Err() == nil && status.Queue != ""
+	if isBeyondRepair(err) || diag.Is(err, diag.RunConflict) {
+		return
+	}
+	willComplete := status.Err() == nil && (!c.inForeground || status.State == jobs.Running)
 	switch {
-	case status.RunID == "" || diag.Is(err, diag.SuiteChanged, diag.RunCorrupt, diag.FormatNewer, diag.RunConflict):
-	case status.State == jobs.Completed && c.fleet == nil:
+	case status.State == jobs.Completed && status.RunDir != "":
 		c.suggestVerb(status, "the results", "report")
-	case !waiting:
+	case isFleetCopy(status):
+		c.suggestFetching(status)
+	case !willComplete:
 		c.suggestContinuing(status, cmp.Or(err, status.Err()))
 	case err == nil || c.verb.name != "wait":
-		c.suggestVerb(status, "wait for the results", "wait", c.queueFlags()...)
+		c.suggestVerb(status, "wait for the results", "wait", c.queueFlags(status)...)
+	}
+}
+
+func isBeyondRepair(err error) bool {
+	return diag.Is(err, diag.SuiteChanged, diag.RunCorrupt, diag.FormatNewer)
+}
+
+// isFleetCopy reports whether status is of the directory in which a fleet's run was assembled.
+func isFleetCopy(status jobs.Status) bool { return status.Fleet && status.RunDir != "" }
+
+// suggestFetching suggests nothing unless the fleet's address is known: a run does not store it.
+func (c *call) suggestFetching(status jobs.Status) {
+	if fleetFromEnv() != "" {
+		c.suggest("fetch the rest from the fleet, or see why it stopped", "evalctl", "wait", status.RunID)
 	}
 }
 
 // suggestContinuing suggests how to go on with a run that stopped, if going on can help.
 func (c *call) suggestContinuing(status jobs.Status, why error) {
+	if isBeyondRepair(why) {
+		return
+	}
 	const rationale = "continue at the first unfinished trial"
 	flags := []string{"--" + ackFlag}
 	if e := diag.First(why); e != nil {
 		flags = slices.Concat(e.ContinueWith, flags)
 	}
-	switch {
-	case diag.Is(why, diag.SuiteChanged, diag.RunCorrupt, diag.FormatNewer):
-	case c.fleet != nil || status.Queue != "":
-		c.suggestVerb(status, rationale, "jobs retry", append(flags, c.queueFlags()...)...)
-	case slices.Contains(c.given, "resume") && !diag.Is(why, diag.RunInterrupted, diag.JobCanceled, diag.RunStopped):
-		// That very command has just failed.
-	default:
-		c.suggestVerb(status, rationale, "run --resume", flags...)
-		c.suggestVerb(status, "the results so far", "report", "--partial")
-	}
-}
-
-// warnNoWorker tells that nobody serves the queue in which a job waits, and how to start a worker.
-func (c *call) warnNoWorker(status jobs.Status) {
-	warning := diag.NoWorker.Warnf("no live worker serves queue %s; the job waits until evalctl-worker is started", status.Queue)
-	if slices.Contains(c.answer.Warnings, warning) {
+	// What was begun in the foreground goes on there.
+	if status.Fleet || (status.Queue != "" && !c.inForeground) {
+		c.suggestVerb(status, rationale, "jobs retry", append(flags, c.queueFlags(status)...)...)
 		return
 	}
-	c.warn(warning)
+	if c.gave("resume") && !diag.Is(why, diag.RunInterrupted, diag.JobCanceled, diag.RunStopped) {
+		return // that very command has just failed
+	}
+	c.suggestVerb(status, rationale, "run --resume", flags...)
+	c.suggestVerb(status, "the results so far", "report", "--partial")
+}
+
+// warnNoWorker tells that nobody serves the queue in which a job waits.
+func (c *call) warnNoWorker(status jobs.Status) {
+	c.warn(diag.NoWorker.Warnf("no live worker serves queue %s; the job waits until evalctl-worker is started", status.Queue))
+}
+
+// suggestWorker tells how to start a worker for the queue in which a job waits.
+func (c *call) suggestWorker(status jobs.Status) {
 	words := []string{"evalctl-worker"}
 	if !delayed(status) {
 		words = append(words, "--drain") // which would not wait for a job that is not due
@@ -91,22 +114,45 @@ func (c *call) warnNoWorker(status jobs.Status) {
 	if status.Queue != cmp.Or(os.Getenv("EVALCTL_QUEUE"), "default") {
 		words = append(words, "--queue", status.Queue)
 	}
-	c.suggest("execute what is queued", append(words, c.queueFlags()...)...)
+	c.suggest("execute what is queued", append(words, c.queueFlags(status)...)...)
 }
 
-// queueFlags lead another command to the queue that this one uses. They never hold a password.
-func (c *call) queueFlags() (words []string) {
-	var o fleet.Options
-	if c.fleet != nil {
-		o = *c.fleet
+func fleetFromEnv() string { return os.Getenv("EVALCTL_FLEET") }
+
+// queueFlags lead another command to the queue that a run is in. They never hold a password.
+func (c *call) queueFlags(status jobs.Status) []string {
+	if !status.Fleet {
+		if fleetFromEnv() == "" {
+			return nil
+		}
+		return []string{"--fleet", ""}
 	}
-	if o.URL != os.Getenv("EVALCTL_FLEET") {
-		words = append(words, "--fleet", cmdline.StripUserinfo(o.URL))
+	var words []string
+	if c.fleet.URL != fleetFromEnv() {
+		words = append(words, "--fleet", cmdline.StripUserinfo(c.fleet.URL))
 	}
-	for _, f := range [][2]string{{"fleet-creds", o.CredsFile}, {"fleet-ca", o.CAFile}, {"fleet-cert", o.CertFile}, {"fleet-key", o.KeyFile}} {
-		if slices.Contains(c.given, f[0]) {
-			words = append(words, "--"+f[0], f[1])
+	for _, file := range []struct{ flag, path string }{
+		{"fleet-creds", c.fleet.CredsFile},
+		{"fleet-ca", c.fleet.CAFile},
+		{"fleet-cert", c.fleet.CertFile},
+		{"fleet-key", c.fleet.KeyFile},
+	} {
+		if c.gave(file.flag) {
+			words = append(words, "--"+file.flag, file.path)
 		}
 	}
 	return words
+}
+
+// hintAtLocalRun adds to err, if a queue has no run with an id that the state directory has.
+func (c *call) hintAtLocalRun(id string, err error) error {
+	if !diag.Is(err, diag.RunNotFound) || id == jobs.Latest {
+		return err
+	}
+	run, openErr := c.store.Open(id)
+	if openErr != nil {
+		return err
+	}
+	e := diag.First(err)
+	return e.Hintf("for the run in %s, add --fleet ''; otherwise %s", run.Dir, e.Hint)
 }

@@ -15,7 +15,7 @@ import (
 
 type waitOptions struct {
 	ref          queueRef
-	gates        gates
+	gates        jobs.Gates
 	timeout      *time.Duration
 	cancelOnExit bool
 }
@@ -30,15 +30,15 @@ func waitVerb() *verb {
 		examples: []string{"evalctl wait latest --timeout 2h --fail-on-fail"},
 		flags:    slices.Concat(o.flags("timeout"), []cli.Flag{cmdline.Func("wait-timeout", "the same as --timeout `DURATION`", o.setTimeout)}, o.ref.flagsWithRun()),
 		data:     []any{runData{}, statusData{}},
-		run: o.ref.withRun(func(_ context.Context, c *call, q queue, status jobs.Status) error {
+		run: o.ref.withJob(func(_ context.Context, c *call, job *jobs.Job) error {
 			ctx, _ := cmdline.Signals()
-			return o.await(ctx, c, q, status.RunID, false)
+			return o.await(ctx, c, job, false)
 		}),
 	}
 }
 
 func (o *waitOptions) flags(timeoutName string) []cli.Flag {
-	return append(o.gates.flags(),
+	return append(gateFlags(&o.gates),
 		cmdline.Func(timeoutName, "stop waiting after `DURATION`, with exit 4", o.setTimeout),
 		cmdline.Bool(&o.cancelOnExit, "cancel-on-exit", "cancel the job if the wait is interrupted or times out"))
 }
@@ -50,61 +50,53 @@ func (o *waitOptions) setTimeout(text string) error {
 }
 
 // await waits for a run until ctx ends, and answers with the outcome.
-func (o *waitOptions) await(ctx context.Context, c *call, q queue, id string, existing bool) error {
+func (o *waitOptions) await(ctx context.Context, c *call, job *jobs.Job, existing bool) error {
 	if o.timeout != nil {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, *o.timeout)
 		defer cancel()
 	}
 	bar := newProgress()
-	out, err := q.Wait(ctx, id, c.store, jobs.WaitOptions{
-		Progress: bar.update,
-		NoWorker: c.warnNoWorker,
-	})
+	out, err := job.Wait(ctx, jobs.WaitOptions{Progress: bar.update, NoWorker: c.warnNoWorker})
 	bar.close()
 	if err != nil && ctx.Err() != nil {
-		out, err = o.giveUp(ctx, c, q, id)
+		out, err = o.stopWaiting(ctx, job)
 	}
-	if out.Existing = existing; err == nil {
-		c.answer.Commands = c.answer.Commands[:0] // a worker did come
-		return c.replyOutcome(out, nil, o.gates)
+	if err != nil {
+		c.describeFailure(ctx, job, existing, err)
+		return err
 	}
-	if status, statusErr := q.Status(context.WithoutCancel(ctx), id); statusErr == nil {
-		if status.Err() != nil {
-			c.answer.Commands = c.answer.Commands[:0] // a worker would not take it now
-		}
-		c.answer.Data = newStatusData(status, existing)
-		c.suggestNext(status, err)
-	}
-	return err
+	out.Existing = existing
+	return c.replyOutcome(out, nil, o.gates)
 }
 
-// giveUp ends a wait whose context has ended. A run that completes before it can be canceled
+// stopWaiting ends a wait whose context has ended. A run that completes before it can be canceled
 // still has its outcome.
-func (o *waitOptions) giveUp(ctx context.Context, c *call, q queue, id string) (none jobs.Outcome, err error) {
+func (o *waitOptions) stopWaiting(ctx context.Context, job *jobs.Job) (jobs.Outcome, error) {
+	id := job.RunID()
 	why := stoppedWaiting(id)
 	timedOut := errors.Is(ctx.Err(), context.DeadlineExceeded)
 	if timedOut {
 		why = diag.WaitTimeout.Errorf("run %s did not end within %v", id, *o.timeout).Hintf("wait again, or for longer")
 	}
 	if !o.cancelOnExit {
-		return none, why
+		return jobs.Outcome{}, why
 	}
+
 	ctx = context.WithoutCancel(ctx)
-	if err := cancelRun(ctx, q, id); err != nil {
-		return none, errors.Join(why.Hintf("--cancel-on-exit failed, so the run may go on; stop it with: evalctl jobs cancel %s", id), err)
+	if err := cancelJob(ctx, job); err != nil {
+		why = why.Hintf("--cancel-on-exit failed, so the run may go on; stop it with: evalctl jobs cancel %s", id)
+		return jobs.Outcome{}, errors.Join(why, err)
 	}
-	switch status, err := q.Status(ctx, id); {
-	case err == nil && status.State == jobs.Completed:
-		return q.Wait(ctx, id, c.store, jobs.WaitOptions{})
-	case err == nil && status.State == jobs.Dead:
-		return none, status.Err()
+	status, err := job.Status(ctx)
+	if err == nil && (status.State == jobs.Completed || status.State == jobs.Dead) {
+		return job.Wait(ctx, jobs.WaitOptions{})
 	}
 	canceled := diag.JobCanceled.Errorf("run %s was canceled, as --cancel-on-exit asks", id).Hintf("its finished trials are kept")
 	if timedOut {
-		return none, errors.Join(why.Hintf("allow a run like this more time"), canceled)
+		return jobs.Outcome{}, errors.Join(why.Hintf("allow a run like this more time"), canceled)
 	}
-	return none, canceled
+	return jobs.Outcome{}, canceled
 }
 
 func stoppedWaiting(id string) *diag.Error {

@@ -6,150 +6,165 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
-	"evalctl/jobs"
+	"evalctl/jobs/fleet/internal/objects"
 	"evalctl/jobs/internal/event"
 	"evalctl/jobs/internal/statedir"
 	"evalctl/jobs/internal/trial"
 )
 
-// assemble adds to the local run the results that it lacks, and completes it if those are all.
-func (w *waiter) assemble(ctx context.Context, complete bool) (out jobs.Outcome, err error) {
-	if out.Run, err = w.localRun(ctx); err != nil {
-		return out, err
+// Fetch adds to the run's local copy the results that Poll has seen, and completes the copy if those
+// are all.
+func (s *storedRun) Fetch(ctx context.Context) (*artifacts.Run, error) {
+	dir, err := s.openCopy(ctx)
+	if err != nil || dir.Completed() {
+		return dir, err
 	}
-	if !out.Run.Completed() {
-		if err := w.fill(ctx, out.Run.Run, complete); err != nil || !complete {
-			return out, err
-		}
+	lock, err := dir.Lock()
+	if err != nil {
+		return dir, err
 	}
-	out.Report, err = out.Run.Report()
-	return out, err
+	defer lock.Unlock()
+	if dir.Completed() {
+		return dir, nil
+	}
+	if err := s.addTrials(ctx, dir); err != nil {
+		return dir, err
+	}
+	if len(s.results) < s.record.Trials {
+		return dir, dir.Sync()
+	}
+	_, err = dir.Complete()
+	return dir, err
 }
 
-// localRun opens the copy of the run in the state directory, which it starts if there is none.
-func (w *waiter) localRun(ctx context.Context) (*jobs.Run, error) {
-	runs, err := statedir.Runs(w.into.Dir), statedir.Ensure(w.into.Dir)
-	if err != nil {
+// openCopy opens the copy of the run in the state directory, which it starts if there is none.
+func (s *storedRun) openCopy(ctx context.Context) (*artifacts.Run, error) {
+	if err := statedir.Ensure(s.stateDir); err != nil {
 		return nil, err
 	}
-	artifacts.SweepDrafts(runs)
-	draft, run, err := w.shelf.copyHead(ctx, w.record, runs)
+	artifacts.SweepDrafts(statedir.Runs(s.stateDir))
+	draft, fetched, err := s.fleet.fetchRun(ctx, s.record, statedir.Runs(s.stateDir))
 	if err != nil {
 		return nil, err
 	}
 	defer draft.Close()
-	dir := filepath.Join(runs, run.Info.RunID)
-	if _, err = os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
-		if err = w.fetchSnapshot(ctx, run); err == nil {
-			err = draft.Publish()
+
+	path := statedir.Run(s.stateDir, s.record.RunID)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := s.fleet.fetchSnapshot(ctx, fetched); err != nil {
+			return nil, err
+		}
+		// Another wait may publish it first.
+		if err := draft.Publish(); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
 		}
 	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+	dir, err := artifacts.Open(path)
+	if err != nil && !diag.Is(err, diag.RunNotFound) {
 		return nil, err
 	}
-	local, err := jobs.Open(dir)
-	if diag.Is(err, diag.RunNotFound) || err == nil && local.Digest != run.Digest {
-		return nil, diag.RunConflict.Errorf("%s exists, and is not the fleet's run of that id", dir).
+	if err != nil || dir.Digest != fetched.Digest {
+		return nil, diag.RunConflict.Errorf("%s exists, and is not the fleet's run of that id", path).
 			Hintf("move it away, or name another --state-dir")
 	}
-	return local, err
+	return dir, nil
 }
 
-func (w *waiter) fill(ctx context.Context, run *artifacts.Run, complete bool) error {
-	lock, err := run.Lock()
+// addTrials downloads the results that dir lacks. The caller holds its lock.
+func (s *storedRun) addTrials(ctx context.Context, dir *artifacts.Run) error {
+	cases, err := dir.Cases()
 	if err != nil {
 		return err
 	}
-	defer lock.Unlock()
-	if run.Completed() {
-		return nil
-	}
-	a := assembly{shelf: w.shelf, run: run, log: &event.File{Path: run.EventsPath()}}
-	defer a.log.Close()
-	if err := a.addAll(ctx, w.results); err != nil {
-		return err
-	}
-	if !complete {
-		return run.Sync()
-	}
-	_, err = run.Complete()
-	return err
-}
-
-// assembly moves results from a shelf into a run whose lock is held.
-type assembly struct {
-	shelf *shelf
-	run   *artifacts.Run
-	cases []artifacts.Case
-	log   *event.File
-}
-
-func (a *assembly) addAll(ctx context.Context, results []*result) (err error) {
-	if a.cases, err = a.run.Cases(); err != nil {
-		return err
-	}
 	have := map[artifacts.TrialID]bool{}
-	if err := a.run.Recover(func(t *artifacts.Trial, retried bool) { have[t.ID()] = have[t.ID()] || !retried }); err != nil {
+	err = dir.Recover(func(t *artifacts.Trial, retried bool) {
+		if !retried {
+			have[t.ID()] = true
+		}
+	})
+	if err != nil {
 		return err
 	}
+	a, err := s.fleet.newAssembler(ctx, s.record, dir)
+	if err != nil {
+		return err
+	}
+	defer a.log.Close()
+
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(inParallel)
-	for _, r := range results {
+	group.SetLimit(parallelRequests)
+	for _, r := range s.results {
 		group.Go(func() error {
-			if r.Trial < 0 || r.Trial >= a.run.Info.TrialCount() {
+			if r.Trial < 0 || r.Trial >= s.record.Trials {
 				return lost("a result", errors.New("the run has no such trial"))
 			}
-			if id := trial.NthID(r.Trial, a.cases); !have[id] {
-				return a.addTrial(ctx, id, r)
+			id := trial.NthID(r.Trial, cases)
+			if have[id] {
+				return nil
 			}
-			return nil
+			return a.addTrial(ctx, id, r)
 		})
 	}
 	return group.Wait()
 }
 
-// addTrial adds the result last, so that a trial that is there has all of its attempts.
-func (a *assembly) addTrial(ctx context.Context, id artifacts.TrialID, final *result) error {
-	for n := 1; n < final.Attempt; n++ {
-		r, err := a.shelf.retried(ctx, final.Trial, n)
-		if err == nil && r == nil {
-			err = lost("an attempt at "+id.String(), fs.ErrNotExist)
+// assembler moves results from the fleet into a run directory.
+type assembler struct {
+	fleet   *Fleet
+	results *resultStore
+	files   *objects.Store
+	dir     *artifacts.Run
+	log     *event.File
+}
+
+func (f *Fleet) newAssembler(ctx context.Context, r *record, dir *artifacts.Run) (*assembler, error) {
+	results, err := f.openResults(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	files, err := f.openFiles(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return &assembler{fleet: f, results: results, files: files, dir: dir, log: &event.File{Path: dir.EventsPath()}}, nil
+}
+
+// addTrial adds the final result last, so that a trial that is there has all of its attempts.
+func (a *assembler) addTrial(ctx context.Context, id artifacts.TrialID, final result) error {
+	for attempt := 1; attempt < final.Attempt; attempt++ {
+		retried, found, err := a.results.readRetried(ctx, final.Trial, attempt)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			err = a.add(ctx, id, r, a.run.PublishAttempt)
+		if !found {
+			return lost("an attempt at "+id.String(), fs.ErrNotExist)
 		}
-		if err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := a.add(ctx, id, retried, a.dir.PublishAttempt); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
-	return a.add(ctx, id, final, a.run.Publish)
+	return a.add(ctx, id, final, a.dir.Publish)
 }
 
-func (a *assembly) add(ctx context.Context, id artifacts.TrialID, r *result, publish func(*artifacts.Trial) error) error {
-	dir := atomicfile.TempName(a.run.Dir)
-	defer func() { _ = os.RemoveAll(dir) }() // what resists is left to the next recovery
-	if err := fetch(ctx, a.shelf.files, r.Object, dir, artifacts.WorkspaceDir); err != nil {
+func (a *assembler) add(ctx context.Context, id artifacts.TrialID, r result, publish func(*artifacts.Trial) error) error {
+	tmp := atomicfile.TempName(a.dir.Dir)
+	defer func() { _ = os.RemoveAll(tmp) }() // what is left is removed when the run is next opened
+	t, err := a.fleet.fetchTrial(ctx, a.files, r, tmp)
+	if err != nil {
 		return err
 	}
-	t, err := artifacts.OpenTrial(dir)
-	if err == nil {
-		err = t.Verify()
+	if t.ID() != id || t.Verdict.Attempt != r.Attempt {
+		return lost("the result of "+id.String(), errors.New("it holds another trial"))
 	}
-	if err == nil && (t.ID() != id || t.Verdict.Attempt != r.Attempt) {
-		err = lost("the result of "+id.String(), errors.New("it holds another trial"))
+	if err := publish(t); err != nil {
+		return err
 	}
-	if err == nil {
-		err = publish(t)
-	}
-	if err == nil {
-		_, err = io.WriteString(a.log, r.Log)
-	}
+	_, err = io.WriteString(a.log, r.Log)
 	return err
 }

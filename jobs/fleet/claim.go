@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,15 +13,13 @@ import (
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/format"
+	"evalctl/jobs/internal/spec"
 	"evalctl/jobs/internal/ticket"
 	"evalctl/jobs/internal/trial"
 )
 
-const (
-	// reconnectPatience is the most that a worker is given to come back after the server has.
-	reconnectPatience = 5 * time.Second
-	longestRenewal    = 5 * time.Second
-)
+const maxRenewalInterval = 5 * time.Second
 
 // claim is what one worker tells the next about a trial. The server's count of deliveries cannot
 // stand in for it: shutdowns, backoffs and outages raise that too.
@@ -30,258 +27,239 @@ type claim struct {
 	Round int `json:"round"`
 	// Worker began the trial and has not handed it back.
 	Worker string `json:"worker,omitempty"`
-	// Alone is set if that worker had no other trial, so that a crash is this one's own.
-	Alone    bool `json:"alone,omitempty"`
-	Crashes  int  `json:"crashes,omitempty"`
-	Troubles int  `json:"troubles,omitempty"`
+	engine.Crashes
+	HarnessErrors int `json:"troubles,omitempty"`
 }
 
-// delivery is a trial that this worker has been offered.
-type delivery struct {
-	*queue
-	order
-	msg       jetstream.Msg
-	lease     time.Duration
-	log       event.Log
-	record    *record
-	ticket    ticket.Ticket
-	shelf     *shelf
-	claim     claim
-	revision  uint64 // of the claim
-	recovered bool   // from a worker that died
-	// stopRenewing and stopAnswering can be called more than once.
-	stopRenewing, stopAnswering func()
-}
-
-// These are no failures: they end a delivery that is not to be executed here.
+// These are no failures: they end a message that is not to be executed here.
 var (
+	errNotTaken  = errors.New("the message was dealt with, and gave no task")
 	errStale     = errors.New("the trial is not wanted any more")
 	errElsewhere = errors.New("the trial is for another worker")
 )
 
-// accept returns the task that msg asks for, or disposes of msg.
-func (q *queue) accept(ctx context.Context, msg jetstream.Msg) (engine.Task, error) {
-	d := &delivery{queue: q, msg: msg, lease: q.lease, stopAnswering: func() {}}
-	err := decode("a message", msg.Data(), &d.order)
-	if err != nil && !diag.Is(err, diag.FormatNewer) {
-		q.warn(ctx, ticket.Foreign(err.Error()))
-		return nil, msg.Term()
+// claim returns the task that msg asks for. If there is none for this worker, it disposes of msg
+// and fails with errNotTaken. Any other error is the server's.
+func (c *consumer) claim(ctx context.Context, msg jetstream.Msg) (*engine.Task, error) {
+	l := &lease{consumer: c, fleet: c.fleet, msg: msg, duration: c.lease}
+	err := format.Decode("a trial's message", msg.Data(), format.Base, &l.wanted)
+	l.log = c.worker.Log.Run(l.wanted.RunID)
+	if diag.Is(err, diag.FormatNewer) {
+		l.skip(err)
+		return nil, errNotTaken
 	}
-	d.log = q.worker.Log.Run(d.RunID)
+	if err != nil {
+		c.warn(ctx, ticket.Foreign(err.Error()))
+		_ = msg.Term() // if that fails, the next worker to get it does the same
+		return nil, errNotTaken
+	}
+
 	// A renewal that is lost is made up for by the next.
-	d.stopRenewing = engine.Every(min(d.lease/4, longestRenewal), func() { _ = msg.InProgress() })
-	if err == nil {
-		err = d.admit(ctx)
-	}
-	if err == nil {
-		err = d.take(ctx)
-	}
+	l.atEnd(engine.Every(min(l.duration/4, maxRenewalInterval), func() { _ = msg.InProgress() }))
+	err = l.acquire(ctx)
 	switch {
 	case err == nil:
-		return d.execute, nil
+		return l.task(), nil
 	case errors.Is(err, errStale):
-		d.acknowledge(ctx)
+		l.ack(ctx)
 	case errors.Is(err, errElsewhere):
-		d.handBack(d.lease)
-	case remote(err):
-		d.handBack(0)
+		l.nak(l.duration)
+	case errors.Is(err, errServer) || ctx.Err() != nil:
+		l.nak(0)
 		return nil, err
-	case d.record == nil, diag.Is(err, diag.FormatNewer):
-		d.skip(err)
+	case l.record == nil || diag.Is(err, diag.FormatNewer):
+		l.skip(err)
 	default:
-		d.setAside(ctx, err)
+		l.stopRun(ctx, diag.First(err))
 	}
-	return nil, nil
+	return nil, errNotTaken
 }
 
 // skip leaves a run that cannot be read here to a worker that can, and says so once.
-func (d *delivery) skip(reason error) {
-	defer d.handBack(d.lease)
-	instance := instanceIn(d.msg.Subject())
-	if d.skipped[instance] {
+func (l *lease) skip(reason error) {
+	defer l.nak(l.duration)
+	instance := instanceIn(l.msg.Subject())
+	if l.consumer.skipped[instance] {
 		return
 	}
-	d.skipped[instance] = true
-	if newer, ok := errors.AsType[*newerError](reason); ok {
-		d.log.Event(event.JobSkip).Int("format_version", newer.version).Send()
-	} else {
-		d.log.Failure(event.WorkerWarning, reason).Send()
+	l.consumer.skipped[instance] = true
+	if newer, ok := errors.AsType[*format.NewerError](reason); ok {
+		l.log.Event(event.JobSkip).Int("format_version", newer.Version).Send()
+		return
 	}
+	l.log.Failure(event.WorkerWarning, reason).Send()
 }
 
-// admit checks that the trial is wanted, and that its run was acknowledged for this fleet.
-func (d *delivery) admit(ctx context.Context) (err error) {
-	if d.record, err = d.readRecord(ctx, d.RunID); err != nil {
+// acquire records that this worker has the trial, unless its run or its past rules that out.
+func (l *lease) acquire(ctx context.Context) error {
+	if err := l.admit(ctx); err != nil {
 		return err
 	}
-	if r := d.record; r == nil || r.Instance != d.Instance || r.Round != d.Round || r.Stopped != nil || d.Trial < 0 || d.Trial >= r.Trials {
-		return errStale
-	}
-	if err := d.readTicket(ctx); err != nil {
+	if err := l.readClaim(ctx); err != nil {
 		return err
 	}
-	if d.shelf, err = d.openShelf(ctx, d.record); err != nil {
+	if err := l.countCrash(ctx); err != nil {
 		return err
 	}
-	return d.checkUnfinished(ctx)
-}
+	l.claim.Worker = l.consumer.worker.Name
+	l.claim.Isolated = l.claim.NeedsIsolation()
+	if l.claim.Isolated {
+		l.consumer.waitUntilIdle(ctx)
+		l.consumer.isolating = true
+	}
 
-func (d *delivery) readTicket(ctx context.Context) error {
-	identity, err := d.identity(ctx)
+	stopAnswering, err := l.fleet.answer(nil, runningSubject(l.wanted.Instance), holdingSubject(l.wanted.Instance, l.wanted.Trial))
 	if err != nil {
 		return err
 	}
-	d.ticket, err = ticket.Read(d.record.Ticket, identity)
-	if newer, ok := errors.AsType[*ticket.NewerError](err); ok {
-		return &newerError{"the ticket", newer.Version}
+	l.atEnd(stopAnswering)
+	// Only now that we answer for the trial can nobody stop its run and take it for idle.
+	if err := l.checkWanted(ctx); err != nil {
+		return err
 	}
-	if err == nil && d.ticket.RunID != d.RunID {
-		return ticket.Foreign("it is the ticket of another run")
+	if err := l.checkUnfinished(ctx); err != nil {
+		return err
+	}
+	// Were this cut off by a shutdown, it might be stored and look like a crash.
+	err = l.writeClaim(context.WithoutCancel(ctx))
+	if errors.Is(err, errConflict) {
+		return errElsewhere
 	}
 	return err
 }
 
-func (d *delivery) checkUnfinished(ctx context.Context) error {
-	finished, err := d.shelf.finished(ctx, d.Trial)
+// admit checks that the trial is wanted, and that its run was acknowledged for this fleet.
+func (l *lease) admit(ctx context.Context) error {
+	if err := l.checkWanted(ctx); err != nil {
+		return err
+	}
+	identity, err := l.fleet.identity(ctx)
+	if err != nil {
+		return err
+	}
+	l.ticket, err = ticket.Read(l.record.Ticket, l.record.RunID, identity)
+	if err != nil {
+		return err
+	}
+	l.run = l.consumer.cache.acquire(l.record)
+	l.atEnd(func() { l.consumer.cache.release(l.run) })
+	return l.run.openResults(ctx)
+}
+
+// checkWanted reads the run's record, and fails with errStale unless the message is of its round.
+func (l *lease) checkWanted(ctx context.Context) error {
+	r, err := l.fleet.readRecord(ctx, l.wanted.RunID)
+	l.record = r
+	if diag.Is(err, diag.RunNotFound) {
+		return errStale
+	}
+	if err != nil {
+		return err
+	}
+	sameRound := r.Instance == l.wanted.Instance && r.Round == l.wanted.Round
+	if !sameRound || r.Stopped != nil || l.wanted.Trial < 0 || l.wanted.Trial >= r.Trials {
+		return errStale
+	}
+	return nil
+}
+
+func (l *lease) checkUnfinished(ctx context.Context) error {
+	finished, err := l.run.results.isFinished(ctx, l.wanted.Trial)
 	if finished {
 		return errStale
 	}
 	return err
 }
 
-// take claims the trial, unless its past rules that out.
-func (d *delivery) take(ctx context.Context) error {
-	if err := d.readClaim(ctx); err != nil {
+// countCrash brings the claim up to date, and fails if the trial has killed too many workers.
+func (l *lease) countCrash(ctx context.Context) error {
+	crashed, err := l.lastWorkerCrashed(ctx)
+	if err != nil {
 		return err
 	}
-	crashed, err := d.investigate(ctx)
-	switch {
-	case err != nil:
+	if l.claim.Round != l.wanted.Round {
+		l.claim = claim{Round: l.wanted.Round}
+		return nil
+	}
+	if !crashed {
+		return nil
+	}
+	crashes, giveUp := l.claim.Add(false)
+	l.claim.Crashes = crashes
+	l.recovered = true
+	if !giveUp {
+		return nil
+	}
+	if err := l.loadRun(ctx); err != nil {
 		return err
-	case d.claim.Round != d.Round:
-		d.claim = claim{Round: d.Round}
-	case crashed:
-		d.claim.Crashes++
-		d.recovered = true
-		if d.claim.Crashes >= engine.CrashBudget && d.claim.Alone {
-			return d.blame(ctx)
-		}
 	}
-	return d.begin(ctx)
+	id := trial.NthID(l.wanted.Trial, l.run.cases)
+	return crashes.Err(fmt.Sprintf("case %q, repeat %d, of run %s", id.Case, id.Repeat, l.wanted.RunID)).
+		Hintf("see whether that case exhausts memory or kills its worker; the last was %s", l.claim.Worker)
 }
 
-// begin records that this worker has the trial.
-func (d *delivery) begin(ctx context.Context) error {
-	d.claim.Worker, d.claim.Alone = d.worker.Name, d.claim.Crashes >= engine.CrashBudget-1
-	if d.claim.Alone {
-		d.awaitIdle(ctx)
-		// That may have taken long.
-		if err := d.admit(ctx); err != nil {
-			return err
-		}
-		d.alone = true
-	}
-	stop, err := d.answer(nil, runningSubject(d.Instance), holdingSubject(d.Instance, d.Trial))
-	if err == nil {
-		d.stopAnswering, err = stop, ctx.Err()
-	}
-	if err == nil {
-		// Were this cut off by a shutdown, it might be stored and look like a crash.
-		err = d.writeClaim(context.WithoutCancel(ctx))
-	}
-	if conflict(err) {
-		return errElsewhere
-	}
-	return err
-}
-
-// investigate finds out what became of a worker that began the trial and did not hand it back. It
-// fails if that worker still has the trial, or has finished it.
-func (d *delivery) investigate(ctx context.Context) (crashed bool, err error) {
-	if !artifacts.IsPlain(d.claim.Worker) {
+// lastWorkerCrashed finds out what became of a worker that began the trial and did not hand it
+// back. It fails if that worker still has the trial, or has finished it.
+func (l *lease) lastWorkerCrashed(ctx context.Context) (bool, error) {
+	if !artifacts.IsPlain(l.claim.Worker) {
 		return false, nil
 	}
-	alive := false
-	for start := time.Now(); !alive && time.Since(start) < min(d.lease, reconnectPatience); {
-		if alive, err = d.ask(ctx, workerSubject(d.claim.Worker)); err != nil {
+	// A finished trial keeps its last claim.
+	if err := l.checkUnfinished(ctx); err != nil {
+		return false, err
+	}
+	alive, err := l.waitForWorker(ctx, l.claim.Worker)
+	if err != nil {
+		return false, err
+	}
+	if !alive {
+		return true, l.checkUnfinished(ctx)
+	}
+	held, err := l.fleet.ask(ctx, holdingSubject(l.wanted.Instance, l.wanted.Trial))
+	if held {
+		return false, errElsewhere
+	}
+	return false, err
+}
+
+// waitForWorker reports whether a worker answers. A lease also runs out while the server is away,
+// so the worker is given time to reconnect.
+func (l *lease) waitForWorker(ctx context.Context, name string) (bool, error) {
+	deadline := time.Now().Add(min(l.duration, reconnectTimeout))
+	for time.Now().Before(deadline) {
+		alive, err := l.fleet.ask(ctx, workerSubject(name))
+		if err != nil {
 			return false, err
 		}
 		// One that has just reconnected may not listen on all of its subjects yet.
 		engine.Sleep(ctx, 100*time.Millisecond)
-	}
-	if alive {
-		if held, err := d.ask(ctx, holdingSubject(d.Instance, d.Trial)); held || err != nil {
-			return false, cmp.Or(err, errElsewhere)
+		if alive {
+			return true, nil
 		}
 	}
-	return !alive, d.checkUnfinished(ctx)
+	return false, nil
 }
 
-func (d *delivery) blame(ctx context.Context) error {
-	run := d.cache.use(d)
-	defer d.cache.release(run)
-	if err := d.open(ctx, run); err != nil {
-		return err
-	}
-	id := trial.NthID(d.Trial, run.cases)
-	return diag.JobDead.Errorf("%d workers died executing case %q, repeat %d, of run %s; the last was %s, which had no other trial",
-		d.claim.Crashes, id.Case, id.Repeat, d.RunID, d.claim.Worker).
-		Hintf("see whether that case exhausts memory or kills its worker")
-}
+func (l *lease) claimKey() string { return fmt.Sprintf("%s.%d", l.wanted.Instance, l.wanted.Trial) }
 
-func (d *delivery) claimKey() string { return fmt.Sprintf("%s.%d", d.Instance, d.Trial) }
-
-func (d *delivery) readClaim(ctx context.Context) error {
-	entry, err := d.claims.Get(ctx, d.claimKey())
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return nil
-	}
+func (l *lease) readClaim(ctx context.Context) error {
+	stored, err := l.fleet.shared.claims.get(ctx, l.claimKey())
 	if err != nil {
 		return err
 	}
-	if d.revision = entry.Revision(); json.Unmarshal(entry.Value(), &d.claim) != nil {
-		d.claim = claim{}
+	l.claimRevision = stored.revision
+	if !stored.found || json.Unmarshal(stored.value, &l.claim) != nil {
+		l.claim = claim{}
 	}
 	return nil
 }
 
-// writeClaim gives a [conflict] if another worker has claimed the trial since it was read.
-func (d *delivery) writeClaim(ctx context.Context) error {
-	data, _ := json.Marshal(d.claim) // it holds only strings and numbers
-	revision, err := d.claims.Update(ctx, d.claimKey(), data, d.revision)
-	if err == nil {
-		d.revision = revision
+// writeClaim fails with errConflict if another worker has claimed the trial since it was read.
+func (l *lease) writeClaim(ctx context.Context) error {
+	revision, err := l.fleet.shared.claims.put(ctx, l.claimKey(), spec.Marshal(l.claim), l.claimRevision)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (d *delivery) letGo() {
-	d.stopRenewing()
-	d.stopAnswering()
-}
-
-// acknowledge removes the message. If that fails, the next worker to get it does the same.
-func (d *delivery) acknowledge(ctx context.Context) {
-	defer d.letGo()
-	_ = d.msg.DoubleAck(ctx)
-}
-
-// handBack has the message offered again after a delay. If that fails, its lease runs out.
-func (d *delivery) handBack(delay time.Duration) {
-	d.letGo()
-	_ = d.msg.NakWithDelay(delay)
-}
-
-// setAside stops the run as dead.
-func (d *delivery) setAside(ctx context.Context, reason error) {
-	stopped, err := d.stop(ctx, d.record, diag.First(reason))
-	if stopped {
-		d.log.Failure(event.JobDead, reason).Send()
-	}
-	if err != nil && !diag.Is(err, diag.RunNotFound) {
-		d.warn(ctx, err)
-		d.handBack(time.Second)
-		return
-	}
-	d.acknowledge(ctx)
+	l.claimRevision = revision
+	return nil
 }

@@ -60,7 +60,9 @@ func (o Options) dial(address string) (*nats.Conn, error) {
 		nats.Name("evalctl"),
 		// The dialer's own look-up is under the timeout, and the library's is not.
 		nats.SkipHostLookup(), nats.Timeout(connectTimeout/time.Duration(1+strings.Count(address, ","))),
-		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.PingInterval(10*time.Second),
+		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
+		// A server that has lost power is noticed in 20 s, well within a lease.
+		nats.PingInterval(5*time.Second), nats.MaxPingsOutstanding(3),
 		nats.ReconnectWait(reconnectPause), nats.ReconnectJitter(reconnectPause, reconnectPause),
 		// What was meant for a server that is gone must fail now, not arrive later.
 		nats.ReconnectBufSize(-1),
@@ -95,7 +97,7 @@ func (o Options) security() ([]nats.Option, error) {
 	if o.CertFile != "" {
 		options = append(options, nats.ClientCert(o.CertFile, o.KeyFile))
 	}
-	// Applying an option reads its files, and that is no trouble of the server's.
+	// Applying an option reads its files, and an error in that is not the server's.
 	for _, option := range options {
 		if err := option(&nats.Options{}); err != nil {
 			return nil, diag.Usage.Errorf("a file for the fleet cannot be used: %v", err).
@@ -127,7 +129,7 @@ func credentials(path string) (nats.Option, error) {
 	return option, nil
 }
 
-// dialError tells what trying again may mend from what it will not.
+// dialError tells what trying again may fix from what it will not.
 func (o Options) dialError(address string, err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	// The library passes on some of the server's refusals only as text.

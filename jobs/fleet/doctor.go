@@ -2,95 +2,116 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
-	"evalctl/artifacts/diag"
-	"evalctl/jobs"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"evalctl/jobs/internal/queue"
 )
 
-// maxListed bounds the diagnoses of dead jobs.
-const maxListed = 10
+// nearlyFull is the share of a limit from which doctor warns.
+const nearlyFull = 0.9
 
-// Doctor examines the components fleet, workers and dead-jobs.
-func (f *Fleet) Doctor(ctx context.Context) []jobs.Diagnosis {
-	server, err := f.examineServer(ctx)
-	var runs []jobs.Status
-	if err == nil {
-		runs, err = f.List(ctx)
-	}
-	var workers []jobs.Worker
-	if err == nil {
-		workers, err = f.Workers(ctx)
-	}
-	if e := diag.First(f.explain(ctx, err)); e != nil {
-		return []jobs.Diagnosis{note("fleet", jobs.HealthFailing, e.Hint, "%s", e.Message)}
-	}
-	return slices.Concat(server, f.examineWorkers(runs, workers), f.examineDead(runs))
-}
-
-func note(component string, health jobs.Health, remedy, format string, args ...any) jobs.Diagnosis {
-	return jobs.Diagnosis{Component: component, Health: health, Message: fmt.Sprintf(format, args...), Remedy: remedy}
-}
-
-func (f *Fleet) examineServer(ctx context.Context) ([]jobs.Diagnosis, error) {
-	account, err := f.js.AccountInfo(ctx)
+// checkServer is doctor's component "fleet".
+func (f *Fleet) checkServer(ctx context.Context, found *queue.Findings) error {
+	account, err := f.accountInfo(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	found := []jobs.Diagnosis{note("fleet", jobs.HealthOK, "", "%s is nats-server %s, and stores %.1f MiB",
-		f.address, f.conn.ConnectedServerVersion(), float64(account.Store)/(1<<20))}
-	if limit := account.Limits.MaxStore; limit > 0 && float64(account.Store) > 0.9*float64(limit) {
-		found = append(found, note("fleet", jobs.HealthWarning, "evalctl jobs prune --fleet "+f.address+" --older-than 30d",
-			"over 90%% of the account's %.1f MiB is used", float64(limit)/(1<<20)))
-	}
+	f.checkUsage(account.Tier, found)
 	if !f.conn.AuthRequired() {
-		found = append(found, note("fleet", jobs.HealthWarning, "turn on the server's authentication",
-			"the server asks for no credentials: whoever reaches it can run code on every worker"))
+		found.Add(queue.HealthWarning, "turn on the server's authentication",
+			"the server asks for no credentials: whoever reaches it can run code on every worker")
 	}
 	if _, err := f.conn.TLSConnectionState(); err != nil {
-		found = append(found, note("fleet", jobs.HealthWarning, "give the server a certificate, and use a tls:// URL",
-			"the connection is not encrypted"))
+		found.Add(queue.HealthWarning, "give the server a certificate, and use a tls:// URL", "the connection is not encrypted")
 	}
-	_, unreadable, err := f.records(ctx)
+	if err := f.checkRecords(ctx, found); err != nil {
+		return err
+	}
+	if !f.clustered {
+		return nil
+	}
+	return f.checkReplicas(ctx, found)
+}
+
+// checkUsage goes by the account's limits, since the server tells its own to no client.
+func (f *Fleet) checkUsage(account jetstream.Tier, found *queue.Findings) {
+	const mib = 1 << 20
+	used, limit := float64(account.Store), float64(account.Limits.MaxStore)
+	stores := fmt.Sprintf("%s is nats-server %s, and stores %.1f MiB", f.address, f.conn.ConnectedServerVersion(), used/mib)
+	prune := "evalctl jobs prune --fleet " + f.address + " --older-than 30d"
+	switch {
+	case limit <= 0:
+		found.Add(queue.HealthOK, "", "%s; the account has no max_file, so how full the server is cannot be told", stores)
+	case used > nearlyFull*limit:
+		found.Add(queue.HealthWarning, prune, "%s, which is %.0f%% of the account's limit", stores, 100*used/limit)
+	default:
+		found.Add(queue.HealthOK, "", "%s of at most %.1f MiB", stores, limit/mib)
+	}
+	if limit := account.Limits.MaxStreams; limit > 0 && account.Streams+2 > limit {
+		found.Add(queue.HealthWarning, prune, "the account has %d of its %d streams, and a new run needs 2", account.Streams, limit)
+	}
+}
+
+func (f *Fleet) checkRecords(ctx context.Context, found *queue.Findings) error {
+	records, err := f.listRecords(ctx)
+	if err != nil {
+		return err
+	}
+	unreadable := slices.DeleteFunc(records, func(r *record) bool { return r.unreadable == nil })
 	if len(unreadable) > 0 {
-		found = append(found, note("fleet", jobs.HealthWarning, "upgrade evalctl, or delete a damaged record from the bucket "+runsBucket,
-			"records that cannot be read: %d, so prune removes no snapshots; the first: %v", len(unreadable), unreadable[0]))
+		found.Add(queue.HealthWarning, "see the component dead-jobs",
+			"records that cannot be read: %d, so prune removes no snapshots", len(unreadable))
 	}
-	return found, err
+	return nil
 }
 
-func (f *Fleet) examineWorkers(runs []jobs.Status, workers []jobs.Worker) (found []jobs.Diagnosis) {
-	named := map[string]bool{}
-	for _, run := range runs {
-		if run.Unserved(workers) && !named[run.Queue] {
-			named[run.Queue] = true
-			found = append(found, note("workers", jobs.HealthWarning, "evalctl-worker --fleet "+f.address+" --queue "+run.Queue,
-				"jobs wait in queue %s, which no live worker serves", run.Queue))
+// checkReplicas tells whether the fleet would survive the loss of a server now.
+func (f *Fleet) checkReplicas(ctx context.Context, found *queue.Findings) error {
+	names, err := f.streamNames(ctx)
+	if err != nil {
+		return err
+	}
+	var tooFew, offline []string
+	for _, name := range names {
+		info, err := f.streamInfo(ctx, name)
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			continue
 		}
+		if err != nil {
+			return err
+		}
+		if info.Config.Replicas < clusterReplicas {
+			tooFew = append(tooFew, name)
+		}
+		offline = append(offline, offlineServers(info)...)
 	}
-	if found == nil {
-		found = append(found, note("workers", jobs.HealthOK, "", "live workers: %d", len(workers)))
+	if len(tooFew) > 0 {
+		found.Add(queue.HealthWarning, "see that the cluster has 3 servers, then for each: nats stream edit NAME --replicas 3",
+			"streams with fewer than 3 replicas, which the loss of one server would stop: %d, such as %s", len(tooFew), tooFew[0])
 	}
-	return found
+	slices.Sort(offline)
+	for _, server := range slices.Compact(offline) {
+		found.Add(queue.HealthWarning, "start it again", "server %s is offline, so the loss of another may stop the fleet", server)
+	}
+	if len(tooFew) == 0 && len(offline) == 0 {
+		found.Add(queue.HealthOK, "", "every stream has at least 3 replicas")
+	}
+	return nil
 }
 
-func (f *Fleet) examineDead(runs []jobs.Status) (found []jobs.Diagnosis) {
-	for _, run := range runs {
-		retry := "evalctl jobs retry " + run.RunID + " --fleet " + f.address + " --acknowledge-unsandboxed-runner"
-		switch run.State {
-		case jobs.Dead:
-			found = append(found, note("dead-jobs", jobs.HealthWarning, "mend the cause, then: "+retry,
-				"%s is dead (%s): %s", run.RunID, run.Reason.Code, run.Reason.Message))
-		case jobs.Interrupted:
-			found = append(found, note("dead-jobs", jobs.HealthWarning, retry, "%s has trials that were never queued", run.RunID))
+func offlineServers(info *jetstream.StreamInfo) []string {
+	if info.Cluster == nil {
+		return nil
+	}
+	var names []string
+	for _, peer := range info.Cluster.Replicas {
+		if peer.Offline {
+			names = append(names, peer.Name)
 		}
 	}
-	switch more := len(found) - maxListed; {
-	case more > 0:
-		return append(found[:maxListed], note("dead-jobs", jobs.HealthWarning, "evalctl jobs list --fleet "+f.address, "%d more need a retry", more))
-	case found == nil:
-		return []jobs.Diagnosis{note("dead-jobs", jobs.HealthOK, "", "no dead jobs")}
-	}
-	return found
+	return names
 }

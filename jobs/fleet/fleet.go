@@ -5,38 +5,31 @@ import (
 	"crypto/rand"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"evalctl/artifacts/diag"
+	"evalctl/jobs"
+	"evalctl/jobs/internal/queue"
 )
 
-const (
-	runsBucket      = "evalctl-runs"
-	claimsBucket    = "evalctl-claims"
-	snapshotsBucket = "evalctl-snapshots"
-	workStream      = "evalctl-work"
-	workPrefix      = "evalctl.work."
-	identityKey     = "identity"
-)
+const identityKey = "identity"
 
 // Fleet is a connection to a fleet. It is safe for concurrent use.
 type Fleet struct {
 	address string // without credentials
 	conn    *nats.Conn
 	js      jetstream.JetStream
+	// clustered is set if the server has others that take over from it.
+	clustered bool
+	// reconnected is when the connection last came back. It is nil if it never broke.
+	reconnected atomic.Pointer[time.Time]
 	// orphanAge is how old storage without a record must be before its producer is taken for dead.
 	orphanAge time.Duration
-	shared
-}
-
-// shared is what all runs use.
-type shared struct {
-	runs, claims jetstream.KeyValue
-	snapshots    objectStore
-	work         jetstream.Stream
+	shared    sharedStreams
 }
 
 // Connect reaches the fleet, and sets its server up if this is the first use. It fails with
@@ -46,87 +39,67 @@ func Connect(ctx context.Context, o Options) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{address: address, orphanAge: time.Hour}
-	if f.conn, err = o.dial(address); err != nil {
+	conn, err := o.dial(address)
+	if err != nil {
 		return nil, err
 	}
-	if f.js, err = jetstream.New(f.conn); err == nil {
-		f.shared, err = setUp(ctx, f.js)
+	f := &Fleet{address: address, conn: conn, clustered: conn.ConnectedClusterName() != "", orphanAge: time.Hour}
+	conn.SetReconnectHandler(func(*nats.Conn) { f.reconnected.Store(new(time.Now())) })
+	if err := f.openJetStream(ctx); err != nil {
+		f.Close()
+		return nil, err
 	}
-	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) ||
-		errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
-		err = diag.Usage.Errorf("the server at %s has no JetStream for this user", address).
+	return f, nil
+}
+
+func (f *Fleet) openJetStream(ctx context.Context) (err error) {
+	f.js, err = jetstream.New(f.conn)
+	if err != nil {
+		return err
+	}
+	_, err = f.accountInfo(ctx)
+	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+		return diag.Usage.Errorf("the server at %s has no JetStream for this user", f.address).
 			Hintf("start it as nats-server -js, and enable JetStream for the user's account")
 	}
 	if err != nil {
-		defer f.Close()
-		return nil, f.explain(ctx, err)
+		return err
 	}
-	return f, nil
+	f.shared, err = f.ensureSharedStreams(ctx)
+	return err
+}
+
+func (f *Fleet) accountInfo(ctx context.Context) (*jetstream.AccountInfo, error) {
+	return query(ctx, f, "reading the account's limits", f.js.AccountInfo)
 }
 
 // Close ends the connection.
 func (f *Fleet) Close() { f.conn.Close() }
 
-// setUp creates only what is missing, so that an operator's limits and replicas stay.
-func setUp(ctx context.Context, js jetstream.JetStream) (s shared, err error) {
-	if s.runs, err = keyValue(ctx, js, runsBucket); err != nil {
-		return s, err
-	}
-	if s.claims, err = keyValue(ctx, js, claimsBucket); err != nil {
-		return s, err
-	}
-	s.snapshots.js = js
-	if s.snapshots.ObjectStore, err = js.ObjectStore(ctx, snapshotsBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-		s.snapshots.ObjectStore, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: snapshotsBucket})
-	}
-	if err != nil {
-		return s, err
-	}
-	if s.work, err = js.Stream(ctx, workStream); errors.Is(err, jetstream.ErrStreamNotFound) {
-		s.work, err = js.CreateStream(ctx, jetstream.StreamConfig{
-			Name: workStream, Subjects: []string{workPrefix + ">"}, Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew,
-		})
-	}
-	return s, err
-}
-
-func keyValue(ctx context.Context, js jetstream.JetStream, bucket string) (jetstream.KeyValue, error) {
-	kv, err := js.KeyValue(ctx, bucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket})
-	}
-	return kv, err
+// Queue returns the fleet as a queue. Waiting for one of its runs assembles that run in into, as
+// an ordinary one; it can be repeated, here or elsewhere.
+func (f *Fleet) Queue(into jobs.Store) *jobs.Queue {
+	return (*jobs.Queue)(queue.New(backend{fleet: f, stateDir: into.Dir}))
 }
 
 // identity names this fleet in acknowledgments, so that a ticket from anywhere else holds none.
 func (f *Fleet) identity(ctx context.Context) (string, error) {
 	for {
-		entry, err := f.runs.Get(ctx, identityKey)
-		if err == nil {
-			return string(entry.Value()), nil
+		stored, err := f.shared.runs.get(ctx, identityKey)
+		if err != nil {
+			return "", err
 		}
-		if errors.Is(err, jetstream.ErrKeyNotFound) {
-			_, err = f.runs.Create(ctx, identityKey, []byte("fleet:"+randomName()))
+		if stored.found {
+			return string(stored.value), nil
 		}
-		if err != nil && !conflict(err) {
+		_, err = f.shared.runs.put(ctx, identityKey, []byte("fleet:"+randomName()), stored.revision)
+		if err != nil && !errors.Is(err, errConflict) {
 			return "", err
 		}
 	}
-}
-
-// conflict reports whether a write was refused because someone else's came first.
-func conflict(err error) bool {
-	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	return errors.Is(err, jetstream.ErrKeyExists) || ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
-		refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
 }
 
 func randomName() string { return strings.ToLower(rand.Text()[:16]) }
 
 // token makes a plain name fit for a key, a consumer or one part of a subject.
 func token(name string) string { return strings.ReplaceAll(name, ".", "=") }
-
-// The stream behind a key-value bucket can count, list and purge in ways that the bucket cannot.
-func kvStream(bucket string) string       { return "KV_" + bucket }
-func kvSubject(bucket, key string) string { return "$KV." + bucket + "." + key }

@@ -1,9 +1,9 @@
 package fleet
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,11 +24,11 @@ import (
 	"evalctl/jobs/internal/ticket"
 )
 
-// halfEnqueue does what a producer has done that dies after its first message.
+// halfEnqueue leaves what a producer does that dies after its first message.
 func (g *rig) halfEnqueue(id string) {
-	r, _, err := g.store(g.ctx, g.request(id, "t"), jobs.Placement{})
-	check(g.t, err)
-	check(g.t, g.send(g.ctx, r, []int{0}))
+	r := g.enqueue(id, "t")
+	check(g.t, g.purgeMessages(g.ctx, r))
+	check(g.t, g.sendMessages(g.ctx, r, []int{0}))
 }
 
 func TestRepeatedEnqueueQueuesTheRest(t *testing.T) {
@@ -53,7 +53,9 @@ func TestWaitQueuesTheRest(t *testing.T) {
 			g.drain()
 		},
 	})
-	if check(t, err); !out.Run.Info.Schedule.Fleet || out.Report.Run.StatusCounts.Fail != 3 || last != (jobs.Progress{Total: 3, Done: 3, Counts: artifacts.Counts{Fail: 3}}) {
+	check(t, err)
+	want := jobs.Progress{Total: 3, Done: 3, Counts: artifacts.Counts{Fail: 3}}
+	if !out.Run.Info.Schedule.Fleet || out.Report.Run.StatusCounts != want.Counts || last != want {
 		t.Errorf("got %+v after %+v", out.Report.Run, last)
 	}
 }
@@ -72,7 +74,8 @@ func TestProducersAtOnceMakeOneRun(t *testing.T) {
 			}
 		})
 	}
-	if producers.Wait(); made.Load() != 1 {
+	producers.Wait()
+	if made.Load() != 1 {
 		t.Errorf("%d producers made the run", made.Load())
 	}
 	g.wantMessages(3)
@@ -80,13 +83,14 @@ func TestProducersAtOnceMakeOneRun(t *testing.T) {
 
 func TestFirstCommitWins(t *testing.T) {
 	g := newRig(t)
-	s := g.shelfOf(g.enqueue("r", "t"))
+	s := g.resultsOf(g.enqueue("r", "t"))
 	for _, c := range []struct {
 		object string
 		trial  int
-		place  uint64
+		place  int
 	}{{"first", 2, 1}, {"late", 2, 0}, {"next", 0, 2}, {"first", 2, 1}} {
-		if place, err := s.commit(g.ctx, result{Trial: c.trial, Object: c.object}, true); err != nil || place != c.place {
+		place, err := s.commit(g.ctx, result{Trial: c.trial, Object: c.object}, true)
+		if place != c.place || errors.Is(err, errConflict) != (c.place == 0) {
 			t.Errorf("%s: got place %d (%v)", c.object, place, err)
 		}
 	}
@@ -96,14 +100,15 @@ func TestUnwantedMessagesExecuteNothing(t *testing.T) {
 	g := newRig(t)
 	old := g.enqueue("r", "old")
 	g.drain()
-	check(t, g.send(g.ctx, old, []int{0, 1, 99}))
+	check(t, g.sendMessages(g.ctx, old, []int{0, 1, 99}))
 	_, err := g.js.Publish(g.ctx, old.subject("junk"), []byte("junk"))
-	if check(t, err); g.drain().count("trial.start") != 0 {
+	check(t, err)
+	if g.drain().count("trial.start") != 0 {
 		t.Error("a finished trial was executed again")
 	}
 
 	_, err = g.Prune(g.ctx, jobs.PruneOptions{Delete: true})
-	check(t, err, g.send(g.ctx, old, []int{0, 1, 2}))
+	check(t, err, g.sendMessages(g.ctx, old, []int{0, 1, 2}))
 	g.enqueue("r", "new")
 	if log := g.drain(); log.count("trial.start") != 3 || log.count("trial.finish") != 3 {
 		t.Errorf("an id that is used again met the old run:\n%s", log)
@@ -144,12 +149,12 @@ func (g *rig) editTicket(r *record, edit func(*ticket.Ticket)) {
 	check(g.t, err)
 	edit(&t)
 	r.Ticket, err = json.Marshal(t)
-	check(g.t, err, g.save(g.ctx, r))
+	check(g.t, err, g.writeRecord(g.ctx, r))
 }
 
 func TestNewerRunIsLeftInTheQueue(t *testing.T) {
 	g := newRig(t)
-	g.editTicket(g.enqueue("newer", "t"), func(t *ticket.Ticket) { t.FormatVersion++ })
+	g.editTicket(g.enqueue("newer", "t"), func(t *ticket.Ticket) { t.FormatVersion = 99 })
 	g.enqueue("r", "t")
 	if log := g.drain(); log.count("job.skip") != 1 {
 		t.Error(log)
@@ -158,10 +163,10 @@ func TestNewerRunIsLeftInTheQueue(t *testing.T) {
 	g.wantState("r", jobs.Completed)
 }
 
-func TestAlteredSnapshotIsRefusedAndMended(t *testing.T) {
+func TestAlteredSnapshotIsRefusedAndRepaired(t *testing.T) {
 	g := newRig(t)
 	r := g.enqueue("r", "t")
-	check(t, g.upload(g.ctx, g.snapshots, r.Snapshot, g.request("", "altered").Suite))
+	check(t, g.upload(g.ctx, g.shared.snapshots, r.Snapshot, g.request("", "altered").Suite))
 	if log := g.drain(); log.count("trial.start") != 0 {
 		t.Error(log)
 	}
@@ -190,11 +195,12 @@ func TestSnapshotWithoutContentIsUploadedAgain(t *testing.T) {
 func TestSnapshotIsStoredOnceAndCached(t *testing.T) {
 	g := newRig(t)
 	digest := g.enqueue("first", "t").Snapshot
-	before, err := g.snapshots.GetInfo(g.ctx, digest)
+	before, err := g.statSnapshot(g.ctx, digest)
 	g.drain()
 	g.enqueue("torn", "t")
-	after, afterErr := g.snapshots.GetInfo(g.ctx, digest)
-	if check(t, err, afterErr); after.NUID != before.NUID {
+	after, afterErr := g.statSnapshot(g.ctx, digest)
+	check(t, err, afterErr)
+	if after.NUID != before.NUID {
 		t.Error("the snapshot was uploaded again")
 	}
 	check(t, os.Truncate(g.cached()[0], 40))
@@ -202,7 +208,7 @@ func TestSnapshotIsStoredOnceAndCached(t *testing.T) {
 	g.wantState("torn", jobs.Completed)
 
 	g.enqueue("cached", "t")
-	check(t, g.snapshots.Delete(g.ctx, digest))
+	check(t, g.shared.snapshots.Delete(g.ctx, digest))
 	g.drain()
 	g.wantState("cached", jobs.Completed)
 }
@@ -217,22 +223,25 @@ func TestCacheIsBounded(t *testing.T) {
 	for n := range maxSnapshots + 2 {
 		g.enqueue(fmt.Sprint("r", n), fmt.Sprint(n))
 	}
-	if g.drain(); len(g.cached()) != maxSnapshots {
+	g.drain()
+	if len(g.cached()) != maxSnapshots {
 		t.Errorf("the cache holds %v", g.cached())
 	}
 }
 
-func TestWorkersOwnTroubleIsNoVerdict(t *testing.T) {
+func TestHarnessErrorIsNoVerdict(t *testing.T) {
 	g := newRig(t)
 	r := g.enqueue("r", "t")
 	// Other workers have failed at the first trial, and a file takes the place of this one's work directory.
-	_, err := g.claims.Put(g.ctx, r.Instance+".0", fmt.Appendf(nil, `{"round": 1, "troubles": %d}`, engine.MaxTroubles-1))
+	stored := fmt.Sprintf(`{"round": 1, "troubles": %d}`, engine.MaxHarnessErrors-1)
+	_, err := g.keyValue(claimsBucket).PutString(g.ctx, r.Instance+".0", stored)
+	check(t, err)
 	work := t.TempDir()
-	check(t, err, Work(g.ctx, g.options, g.cache, jobs.WorkerOptions{
-		Drain: true, Slots: 1, WorkDir: work, Ready: func() { check(t, os.Remove(work), os.WriteFile(work, nil, 0o600)) },
-	}))
+	replace := func() { check(t, os.Remove(work), os.WriteFile(work, nil, 0o600)) }
+	check(t, Work(g.ctx, g.options, g.cache, jobs.WorkerOptions{Drain: true, Slots: 1, WorkDir: work, Ready: replace}))
 	out, err := g.wait("r")
-	if wantCode(t, err, diag.Storage); !strings.Contains(err.Error(), "on worker") {
+	wantCode(t, err, diag.Storage)
+	if !strings.Contains(err.Error(), "on worker") {
 		t.Error(err)
 	}
 	if n, err := out.Run.Published(); n != 0 || err != nil {
@@ -276,7 +285,7 @@ func TestWaitersAtOnceShareOneDirectory(t *testing.T) {
 
 func TestWaitRefuses(t *testing.T) {
 	g := newRig(t)
-	s := g.shelfOf(g.enqueue("r", "t"))
+	r := g.enqueue("r", "t")
 	g.drain()
 
 	taken := jobs.Store{Dir: t.TempDir()}
@@ -285,13 +294,11 @@ func TestWaitRefuses(t *testing.T) {
 	_, err = g.Wait(g.ctx, "r", taken, jobs.WaitOptions{})
 	wantCode(t, err, diag.RunConflict)
 
-	first, err := readResult(g.ctx, s.results, "0")
-	second, secondErr := readResult(g.ctx, s.results, "1")
-	check(t, err, secondErr)
-	ofAnother, err := s.files.GetBytes(g.ctx, second.Object)
+	files := g.objectStore(filesPrefix + r.Instance)
+	ofAnother, err := files.GetBytes(g.ctx, g.finalResult(r, "1").Object)
 	check(t, err)
 	for _, content := range [][]byte{ofAnother, []byte("junk")} {
-		_, err = s.files.PutBytes(g.ctx, first.Object, content)
+		_, err = files.PutBytes(g.ctx, g.finalResult(r, "0").Object, content)
 		check(t, err)
 		_, err = g.wait("r")
 		wantCode(t, err, diag.RunCorrupt)
@@ -318,26 +325,15 @@ func TestPruneLeavesNothing(t *testing.T) {
 		for _, status := range pruned {
 			ids = append(ids, status.RunID)
 		}
-		snapshots, _ := g.snapshots.List(g.ctx)
+		snapshots, _ := g.shared.snapshots.List(g.ctx)
 		if !slices.Equal(ids, strings.Fields(step.pruned)) || len(snapshots) != step.snapshots || account.Streams != step.streams {
 			t.Errorf("pruned %v, leaving %d snapshots and %d streams; want %+v", ids, len(snapshots), account.Streams, step)
 		}
 	}
-	if claims, _ := g.claims.Keys(g.ctx); len(claims) > 0 {
+	if claims, _ := g.keyValue(claimsBucket).Keys(g.ctx); len(claims) > 0 {
 		t.Errorf("claims are left: %v", claims)
 	}
 	g.wantMessages(0)
-}
-
-// The server may buffer only a part of this upload.
-func TestLargeObjectArrivesWhole(t *testing.T) {
-	g := newRigOn(t, &server.Options{JetStream: true, SyncAlways: true, StreamMaxBufferedSize: uploadWindow + 1<<20})
-	from, to, noise := t.TempDir(), t.TempDir(), make([]byte, 4*uploadWindow)
-	_, _ = rand.Read(noise)
-	check(t, os.WriteFile(filepath.Join(from, "f"), noise, 0o644), g.upload(g.ctx, g.snapshots, "o", from), fetch(g.ctx, g.snapshots, "o", to, ""))
-	if got, _ := os.ReadFile(filepath.Join(to, "f")); !bytes.Equal(got, noise) {
-		t.Errorf("got %d other bytes", len(got))
-	}
 }
 
 func TestFullServerIsNamed(t *testing.T) {

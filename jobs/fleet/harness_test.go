@@ -13,14 +13,15 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs"
 )
 
-// patience bounds every wait. It is no claim about speed.
-const patience = time.Minute
+// testTimeout bounds every wait. It is no claim about speed.
+const testTimeout = time.Minute
 
 func check(t *testing.T, errs ...error) {
 	t.Helper()
@@ -39,14 +40,19 @@ func wantCode(t *testing.T, err error, code diag.Code) {
 // serve starts a server on loopback, and returns its URL.
 func serve(t *testing.T, o *server.Options) string {
 	t.Helper()
-	o.Host, o.Port, o.StoreDir, o.NoLog, o.NoSigs = "127.0.0.1", server.RANDOM_PORT, t.TempDir(), true, true
+	if testing.Short() {
+		t.Skip("needs a NATS server")
+	}
+	o.Host, o.Port, o.StoreDir = "127.0.0.1", server.RANDOM_PORT, t.TempDir()
+	o.NoLog, o.NoSigs = true, true
 	s, err := server.NewServer(o)
 	check(t, err)
 	t.Cleanup(func() {
 		s.Shutdown()
 		s.WaitForShutdown()
 	})
-	if s.Start(); !s.ReadyForConnections(patience) {
+	s.Start()
+	if !s.ReadyForConnections(testTimeout) {
 		t.Fatal("the server did not start")
 	}
 	return s.ClientURL()
@@ -65,7 +71,7 @@ func newRig(t *testing.T) *rig { return newRigOn(t, &server.Options{JetStream: t
 
 func newRigOn(t *testing.T, o *server.Options) *rig {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	t.Cleanup(cancel)
 	g := &rig{t: t, ctx: ctx, options: Options{URL: serve(t, o)}, cache: jobs.Store{Dir: t.TempDir()}}
 	var err error
@@ -90,7 +96,7 @@ func (g *rig) request(id, task string) jobs.Request {
 func (g *rig) enqueue(id, task string) *record {
 	g.t.Helper()
 	_, _, err := g.Enqueue(g.ctx, g.request(id, task), jobs.Placement{})
-	r, findErr := g.find(g.ctx, id)
+	r, findErr := g.readRecord(g.ctx, id)
 	check(g.t, err, findErr)
 	return r
 }
@@ -130,15 +136,44 @@ func (g *rig) wantState(id string, want jobs.State) {
 
 func (g *rig) wantMessages(want uint64) {
 	g.t.Helper()
-	info, err := g.work.Info(g.ctx)
-	if check(g.t, err); info.State.Msgs != want {
+	info, err := g.streamInfo(g.ctx, workStream)
+	check(g.t, err)
+	if info.State.Msgs != want {
 		g.t.Fatalf("%d messages are queued, want %d", info.State.Msgs, want)
 	}
 }
 
-func (g *rig) shelfOf(r *record) *shelf {
+func (g *rig) resultsOf(r *record) *resultStore {
 	g.t.Helper()
-	s, err := g.openShelf(g.ctx, r)
+	store, err := g.openResults(g.ctx, r)
 	check(g.t, err)
-	return s
+	return store
 }
+
+// finalResult reads the committed result of a trial.
+func (g *rig) finalResult(r *record, trial string) result {
+	g.t.Helper()
+	stored, err := g.resultsOf(r).final.get(g.ctx, trial)
+	check(g.t, err)
+	final, err := parseResult(stored)
+	check(g.t, err)
+	return final
+}
+
+// keyValue opens a bucket with the library's client, as an operator's tools would.
+func (g *rig) keyValue(name string) jetstream.KeyValue {
+	g.t.Helper()
+	kv, err := g.js.KeyValue(g.ctx, name)
+	check(g.t, err)
+	return kv
+}
+
+// objectStore opens a bucket with the library's client, as an operator's tools would.
+func (g *rig) objectStore(name string) jetstream.ObjectStore {
+	g.t.Helper()
+	store, err := g.js.ObjectStore(g.ctx, name)
+	check(g.t, err)
+	return store
+}
+
+func chunkSubject(bucket, id string) string { return "$O." + bucket + ".C." + id }

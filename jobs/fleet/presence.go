@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"evalctl/jobs"
+	"evalctl/jobs/fleet/internal/remote"
 )
 
 // Who is alive and what they are doing is never stored, and so never stale: a worker answers on
@@ -27,10 +28,18 @@ func holdingSubject(instance string, trial int) string {
 }
 
 const (
-	answerPatience = time.Second
-	// stragglerPatience is how long after one worker's answer another's may come.
-	stragglerPatience = 250 * time.Millisecond
+	answerTimeout = time.Second
+	// nextAnswerTimeout is how long after one worker's answer another's may come.
+	nextAnswerTimeout = 250 * time.Millisecond
+	// reconnectTimeout is the most that a worker is given to come back after the server has.
+	reconnectTimeout = 5 * time.Second
 )
+
+// justReconnected reports whether workers may be silent only because they are not back yet.
+func (f *Fleet) justReconnected() bool {
+	at := f.reconnected.Load()
+	return at != nil && time.Since(*at) < reconnectTimeout
+}
 
 // answer replies on the subjects until stop is called.
 func (f *Fleet) answer(reply []byte, subjects ...string) (stop func(), err error) {
@@ -44,7 +53,7 @@ func (f *Fleet) answer(reply []byte, subjects ...string) (stop func(), err error
 		s, err := f.conn.Subscribe(subject, func(question *nats.Msg) { _ = question.Respond(reply) })
 		if err != nil {
 			stop()
-			return nil, err
+			return nil, f.explain(remote.Wrap("subscribing to "+subject, err))
 		}
 		subscriptions = append(subscriptions, s)
 	}
@@ -53,42 +62,58 @@ func (f *Fleet) answer(reply []byte, subjects ...string) (stop func(), err error
 
 // ask reports whether anyone answers on subject.
 func (f *Fleet) ask(ctx context.Context, subject string) (bool, error) {
-	asking, cancel := context.WithTimeout(ctx, answerPatience)
-	defer cancel()
-	_, err := f.conn.RequestWithContext(asking, subject, nil)
-	switch {
-	case errors.Is(err, nats.ErrNoResponders):
-		return false, nil
-	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
-		// The silence is a worker's only if the server is there.
-		return false, f.conn.FlushTimeout(connectTimeout)
-	}
-	return err == nil, err
+	return query(ctx, f, "asking the workers", func(ctx context.Context) (bool, error) {
+		answerCtx, cancel := context.WithTimeout(ctx, answerTimeout)
+		defer cancel()
+		_, err := f.conn.RequestWithContext(answerCtx, subject, nil)
+		switch {
+		case errors.Is(err, nats.ErrNoResponders):
+			return false, nil
+		case errors.Is(err, context.DeadlineExceeded):
+			// The silence is a worker's only if the server is there.
+			return false, f.conn.FlushWithContext(ctx)
+		}
+		return err == nil, err
+	})
 }
 
 // Workers lists the workers that answer, by name.
 func (f *Fleet) Workers(ctx context.Context) ([]jobs.Worker, error) {
-	answers, err := f.conn.SubscribeSync(f.conn.NewInbox())
+	workers, err := query(ctx, f, "asking the workers", f.collectWorkers)
 	if err != nil {
-		return nil, f.explain(ctx, err)
-	}
-	defer func() { _ = answers.Unsubscribe() }()
-	workers := []jobs.Worker{}
-	err = f.conn.PublishRequest(workersSubject, answers.Subject, nil)
-	for patience := answerPatience; err == nil; patience = stragglerPatience {
-		var msg *nats.Msg
-		var w jobs.Worker
-		if msg, err = answers.NextMsg(patience); err == nil && json.Unmarshal(msg.Data, &w) == nil {
-			workers = append(workers, w)
-		}
-	}
-	if errors.Is(err, nats.ErrTimeout) {
-		// The silence is the workers' only if the server is there.
-		err = f.conn.FlushTimeout(connectTimeout)
-	}
-	if err != nil && !errors.Is(err, nats.ErrNoResponders) {
-		return nil, f.explain(ctx, err)
+		return nil, err
 	}
 	slices.SortFunc(workers, func(a, b jobs.Worker) int { return cmp.Compare(a.Name, b.Name) })
 	return workers, nil
+}
+
+func (f *Fleet) collectWorkers(ctx context.Context) ([]jobs.Worker, error) {
+	answers, err := f.conn.SubscribeSync(f.conn.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = answers.Unsubscribe() }()
+	if err := f.conn.PublishRequest(workersSubject, answers.Subject, nil); err != nil {
+		return nil, err
+	}
+	workers := []jobs.Worker{}
+	timeout := answerTimeout
+	for {
+		msg, err := answers.NextMsg(timeout)
+		if errors.Is(err, nats.ErrNoResponders) {
+			return workers, nil
+		}
+		if errors.Is(err, nats.ErrTimeout) {
+			// The silence is the workers' only if the server is there.
+			return workers, f.conn.FlushWithContext(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		var worker jobs.Worker
+		if json.Unmarshal(msg.Data, &worker) == nil {
+			workers = append(workers, worker)
+		}
+		timeout = nextAnswerTimeout
+	}
 }

@@ -1,25 +1,27 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
-	"evalctl/jobs"
-	"evalctl/jobs/internal/ticket"
+	"evalctl/jobs/internal/engine"
+	"evalctl/jobs/internal/format"
+	"evalctl/jobs/internal/spec"
 )
 
 const (
 	recordPrefix = "run."
-	listTimeout  = 30 * time.Second
+	// parallelRequests is how many requests or downloads overlap, to hide the way to the server.
+	parallelRequests = 8
 )
 
 // record is what the fleet knows of a run without opening its files.
@@ -37,143 +39,161 @@ type record struct {
 	Created  time.Time `json:"created"`
 	// Ticket is the job file, as a spool would hold it.
 	Ticket json.RawMessage `json:"ticket"`
+	// Limits are those that hold in this round.
+	Limits artifacts.Limits `json:"limits,omitzero"`
 	// Stopped says why the run is canceled or dead.
 	Stopped *diag.Error `json:"stopped,omitempty"`
 
 	revision uint64
-	changed  time.Time
+	written  time.Time
+	// unreadable says why the record cannot be used. Its other fields are then a best effort.
+	unreadable error
 }
 
 func (r *record) canceled() bool { return r.Stopped != nil && r.Stopped.Code == diag.JobCanceled }
 
+// subject is that of a trial's message in this round. Trial may be a wildcard.
 func (r *record) subject(trial string) string {
 	return fmt.Sprintf("%s%s.%s.%d.%s", workPrefix, token(r.Queue), r.Instance, r.Round, trial)
 }
 
 func recordKey(id string) string { return recordPrefix + token(id) }
 
-func parseRecord(entry jetstream.KeyValueEntry) (*record, error) {
-	r := &record{revision: entry.Revision(), changed: entry.Created()}
-	err := decode(entry.Key(), entry.Value(), r)
-	if diag.Is(err, diag.FormatNewer) {
+func parseRecord(stored entry) *record {
+	id := strings.ReplaceAll(strings.TrimPrefix(stored.key, recordPrefix), "=", ".")
+	r := &record{revision: stored.revision, written: stored.written, Created: stored.written}
+	err := format.Decode("run "+id, stored.value, format.FleetLimits, r)
+	switch {
+	case diag.Is(err, diag.FormatNewer):
+		r.unreadable = err
+	case err != nil:
+		r.unreadable = damagedRecord(id, err)
+	case r.RunID != id || !r.hasPlainNames() || r.Trials < 1:
+		r.unreadable = damagedRecord(id, errors.New("it is not a run's record"))
+	}
+	r.RunID = id
+	return r
+}
+
+// hasPlainNames reports whether the names can be put in paths and subjects.
+func (r *record) hasPlainNames() bool {
+	return artifacts.IsPlain(r.RunID) && artifacts.IsPlain(r.Queue) && artifacts.IsPlain(r.Instance) &&
+		r.Instance == token(r.Instance)
+}
+
+func damagedRecord(id string, err error) error {
+	return lost("the record of run "+id, err).
+		Hintf("enqueue the suite with another --run-id, and delete the key %s from the bucket %s", recordKey(id), runsBucket)
+}
+
+// readRecord fails with [diag.RunNotFound] if no run has the id.
+func (f *Fleet) readRecord(ctx context.Context, id string) (*record, error) {
+	if !artifacts.IsPlain(id) {
+		return nil, f.notFound(id)
+	}
+	stored, err := f.shared.runs.get(ctx, recordKey(id))
+	if err != nil {
 		return nil, err
 	}
-	// These become paths and subjects.
-	if err == nil && (recordKey(r.RunID) != entry.Key() || !artifacts.IsPlain(r.RunID) || !artifacts.IsPlain(r.Queue) ||
-		!artifacts.IsPlain(r.Instance) || r.Instance != token(r.Instance) || r.Trials < 1) {
-		err = errors.New("it is not a run's record")
+	if !stored.found {
+		return nil, f.notFound(id)
 	}
-	if err != nil {
-		return nil, lost(entry.Key(), err)
+	r := parseRecord(stored)
+	if r.unreadable != nil {
+		return nil, r.unreadable
 	}
 	return r, nil
 }
 
-// readRecord returns nil if no run has the id.
-func (f *Fleet) readRecord(ctx context.Context, id string) (*record, error) {
-	if !artifacts.IsPlain(id) {
-		return nil, nil
-	}
-	entry, err := f.runs.Get(ctx, recordKey(id))
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return nil, nil
-	}
+// rereadRecord fails with [diag.RunNotFound] if r's run was pruned, even if another has its id now.
+func (f *Fleet) rereadRecord(ctx context.Context, r *record) (*record, error) {
+	current, err := f.readRecord(ctx, r.RunID)
 	if err != nil {
 		return nil, err
 	}
-	return parseRecord(entry)
+	if current.Instance != r.Instance {
+		return nil, f.notFound(r.RunID)
+	}
+	return current, nil
 }
-
-// find is for an id that a user gave.
-func (f *Fleet) find(ctx context.Context, id string) (*record, error) {
-	if id != jobs.Latest {
-		if r, err := f.readRecord(ctx, id); r != nil || err != nil {
-			return r, err
-		}
-		return nil, f.notFound(id)
-	}
-	all, _, err := f.records(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if i := slices.IndexFunc(all, (*record).mine); i >= 0 {
-		return all[i], nil
-	}
-	return nil, diag.RunNotFound.Errorf("user %s has no run on the fleet at %s", ticket.User(), f.address).
-		Hintf("start one with: evalctl enqueue SUITE --fleet %s --acknowledge-unsandboxed-runner", f.address)
-}
-
-func (r *record) mine() bool { return r.User == ticket.User() }
 
 func (f *Fleet) notFound(id string) error {
 	return diag.RunNotFound.Errorf("no run %q on the fleet at %s", id, f.address).
 		Hintf("list the runs with: evalctl jobs list --fleet %s", f.address)
 }
 
-// reload reads r again. It fails with [diag.RunNotFound] if that instance was pruned.
-func (f *Fleet) reload(ctx context.Context, r *record) (*record, error) {
-	now, err := f.readRecord(ctx, r.RunID)
-	if err == nil && (now == nil || now.Instance != r.Instance) {
-		return nil, f.notFound(r.RunID)
-	}
-	return now, err
-}
-
-// records lists those that can be read, newest first, and what is wrong with each of the others.
-func (f *Fleet) records(ctx context.Context) (all []*record, unreadable []error, err error) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel() // which also stops the watcher
-	watcher, err := f.runs.Watch(ctx, recordPrefix+"*", jetstream.IgnoreDeletes())
+// listRecords returns every record, the unreadable ones too.
+func (f *Fleet) listRecords(ctx context.Context) ([]*record, error) {
+	keys, err := f.shared.runs.keys(ctx, recordPrefix+"*")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	for entry := range watcher.Updates() {
-		if entry == nil {
-			slices.SortFunc(all, func(a, b *record) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.RunID, b.RunID)) })
-			return all, unreadable, nil
-		}
-		if r, err := parseRecord(entry); err == nil {
-			all = append(all, r)
-		} else {
-			unreadable = append(unreadable, err)
-		}
+	records := make([]*record, len(keys))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRequests)
+	for i, key := range keys {
+		group.Go(func() error {
+			stored, err := f.shared.runs.get(ctx, key)
+			if stored.found {
+				records[i] = parseRecord(stored)
+			}
+			return err
+		})
 	}
-	return nil, nil, errors.New("the list of runs broke off")
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(records, func(r *record) bool { return r == nil }), nil
 }
 
-// save stores r, unless it has changed since it was read or, being new, its id is taken. That is
-// a [conflict].
-func (f *Fleet) save(ctx context.Context, r *record) error {
-	data, err := json.Marshal(r)
+// createRecord fails with errConflict if the id is taken.
+func (f *Fleet) createRecord(ctx context.Context, r *record) error {
+	stored, err := f.shared.runs.get(ctx, recordKey(r.RunID))
 	if err != nil {
 		return err
 	}
-	if r.revision == 0 {
-		r.revision, err = f.runs.Create(ctx, recordKey(r.RunID), data)
-	} else {
-		r.revision, err = f.runs.Update(ctx, recordKey(r.RunID), data, r.revision)
+	if stored.found {
+		return errConflict
 	}
-	return err
+	r.revision = stored.revision
+	return f.writeRecord(ctx, r)
 }
 
-// stop ends r's round for a reason, and reports whether it was this call that did.
-func (f *Fleet) stop(ctx context.Context, r *record, reason *diag.Error) (bool, error) {
+// writeRecord fails with errConflict if the record has changed since it was read.
+func (f *Fleet) writeRecord(ctx context.Context, r *record) error {
+	// A worker reads the record before each trial, so its version decides who executes the run.
+	r.FormatVersion = format.Base
+	if engine.HasLimits(r.Limits) {
+		r.FormatVersion = format.FleetLimits
+	}
+	revision, err := f.shared.runs.put(ctx, recordKey(r.RunID), spec.Marshal(r), r.revision)
+	if err != nil {
+		return err
+	}
+	r.revision = revision
+	return nil
+}
+
+// stopRound ends r's round for a reason, and reports whether it was this call that did. Only a
+// cancel replaces an earlier reason, since it also cuts off the trials that are running.
+func (f *Fleet) stopRound(ctx context.Context, r *record, reason *diag.Error) (stopped bool, err error) {
 	for {
-		now, err := f.reload(ctx, r)
-		if err != nil || now.Round != r.Round || now.Stopped != nil {
+		current, err := f.rereadRecord(ctx, r)
+		if err != nil {
 			return false, err
 		}
-		now.Stopped = reason
-		switch err := f.save(ctx, now); {
-		case err == nil:
-			return true, f.withdraw(ctx, r)
-		case !conflict(err):
+		replaces := reason.Code == diag.JobCanceled && !current.canceled()
+		if current.Round != r.Round || (current.Stopped != nil && !replaces) {
+			return false, nil
+		}
+		current.Stopped = reason
+		err = f.writeRecord(ctx, current)
+		if errors.Is(err, errConflict) {
+			continue
+		}
+		if err != nil {
 			return false, err
 		}
+		return true, f.purgeMessages(ctx, r)
 	}
-}
-
-// withdraw removes the messages of r's round. Any that it misses are dropped by the workers.
-func (f *Fleet) withdraw(ctx context.Context, r *record) error {
-	return f.work.Purge(ctx, jetstream.WithPurgeSubject(r.subject("*")))
 }

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,11 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"evalctl/artifacts"
-)
-
-const (
-	filesPrefix   = "evalctl-files-"
-	resultsPrefix = "evalctl-results-"
+	"evalctl/jobs/internal/spec"
 )
 
 // result is a committed attempt at a trial.
@@ -28,148 +23,118 @@ type result struct {
 	Object string `json:"object"`
 	// Log holds its lines for the run's events.jsonl.
 	Log string `json:"log"`
+	// Metrics are the runner's. If they are nil, and not just empty, they are only in Object.
+	Metrics map[string]float64 `json:"metrics,omitzero"`
 }
 
-// shelf is the storage that a run has to itself. That makes its finished trials quick to count,
-// and leaves a worker that outlives the run nowhere to write.
-type shelf struct {
+func parseResult(stored entry) (result, error) {
+	var r result
+	if err := json.Unmarshal(stored.value, &r); err != nil {
+		return result{}, lost("a result", err)
+	}
+	return r, nil
+}
+
+// resultStore holds one run's results. The final ones have a bucket to themselves, which makes them
+// quick to count, and leaves a worker that outlives the run nowhere to write.
+type resultStore struct {
 	instance string
-	files    objectStore
-	results  jetstream.KeyValue
-	ledger   jetstream.Stream // the results, in the order of their commits
-	attempts jetstream.KeyValue
+	final    *bucket
+	retried  *bucket // shared with other runs
 }
 
-func (f *Fleet) makeShelf(ctx context.Context, r *record) (*shelf, error) {
-	_, err := f.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: resultsPrefix + r.Instance, Description: r.RunID})
-	if err == nil {
-		_, err = f.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: filesPrefix + r.Instance, Description: r.RunID})
+func (f *Fleet) openResults(ctx context.Context, r *record) (*resultStore, error) {
+	final, err := f.openBucket(ctx, resultsPrefix+r.Instance)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, lost("run "+r.RunID, errors.New("its results are gone"))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return f.openShelf(ctx, r)
+	return &resultStore{instance: r.Instance, final: final, retried: f.shared.claims}, nil
 }
 
-func (f *Fleet) openShelf(ctx context.Context, r *record) (s *shelf, err error) {
-	s = &shelf{instance: r.Instance, files: objectStore{js: f.js}, attempts: f.claims}
-	if s.ledger, err = f.ledger(ctx, r); err != nil {
-		return nil, err
-	}
-	if s.results, err = f.js.KeyValue(ctx, resultsPrefix+r.Instance); err == nil {
-		s.files.ObjectStore, err = f.js.ObjectStore(ctx, filesPrefix+r.Instance)
-	}
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		err = lost("run "+r.RunID, err)
-	}
-	return s, err
-}
-
-func (f *Fleet) ledger(ctx context.Context, r *record) (jetstream.Stream, error) {
-	stream, err := f.js.Stream(ctx, kvStream(resultsPrefix+r.Instance))
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		err = lost("run "+r.RunID, err)
-	}
-	return stream, err
-}
-
-// removeShelf deletes all that an instance has stored. The results go last, since it is by them
-// that a removal that was cut short is found.
-func (f *Fleet) removeShelf(ctx context.Context, instance string) error {
-	claims, err := f.js.Stream(ctx, kvStream(claimsBucket))
-	if err == nil {
-		err = claims.Purge(ctx, jetstream.WithPurgeSubject(kvSubject(claimsBucket, instance+".>")))
-	}
-	if err == nil {
-		err = f.js.DeleteObjectStore(ctx, filesPrefix+instance)
-	}
-	if err == nil || errors.Is(err, jetstream.ErrStreamNotFound) {
-		err = f.js.DeleteStream(ctx, kvStream(resultsPrefix+instance))
-	}
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil
-	}
-	return err
-}
-
-// finished reports whether a trial has its result.
-func (s *shelf) finished(ctx context.Context, trial int) (bool, error) {
-	r, err := readResult(ctx, s.results, strconv.Itoa(trial))
-	return r != nil, err
-}
-
-// retried returns an attempt that errored and was followed by another, or nil.
-func (s *shelf) retried(ctx context.Context, trial, attempt int) (*result, error) {
-	return readResult(ctx, s.attempts, s.attemptKey(trial, attempt))
-}
-
-func (s *shelf) attemptKey(trial, attempt int) string {
+func (s *resultStore) retriedKey(trial, attempt int) string {
 	return fmt.Sprintf("%s.%d.%d", s.instance, trial, attempt)
 }
 
-func readResult(ctx context.Context, kv jetstream.KeyValue, key string) (*result, error) {
-	entry, err := kv.Get(ctx, key)
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return nil, nil
-	}
+// isFinished reports whether a trial has its final result.
+func (s *resultStore) isFinished(ctx context.Context, trial int) (bool, error) {
+	stored, err := s.final.get(ctx, strconv.Itoa(trial))
+	return stored.found, err
+}
+
+func (s *resultStore) finishedTrials(ctx context.Context) (map[int]bool, error) {
+	keys, err := s.final.keys(ctx, "*")
 	if err != nil {
 		return nil, err
 	}
-	return parseResult(entry.Value())
-}
-
-func parseResult(data []byte) (*result, error) {
-	var r result
-	if err := json.Unmarshal(data, &r); err != nil {
-		return nil, lost("a result", err)
+	finished := make(map[int]bool, len(keys))
+	for _, key := range keys {
+		trial, err := strconv.Atoi(key)
+		if err != nil {
+			return nil, lost("a result", err)
+		}
+		finished[trial] = true
 	}
-	return &r, nil
+	return finished, nil
 }
 
-// commit makes r count unless another result was first, and returns 0 if one was. Otherwise a final
-// result gets its place among the run's, from 1. It can be repeated when its answer was lost.
-func (s *shelf) commit(ctx context.Context, r result, final bool) (place uint64, err error) {
-	kv, key := s.results, strconv.Itoa(r.Trial)
+// readRetried returns an attempt that errored and was to be followed by another, if there is one.
+func (s *resultStore) readRetried(ctx context.Context, trial, attempt int) (r result, found bool, err error) {
+	stored, err := s.retried.get(ctx, s.retriedKey(trial, attempt))
+	if err != nil || !stored.found {
+		return result{}, false, err
+	}
+	r, err = parseResult(stored)
+	return r, err == nil, err
+}
+
+// commit makes r count, or fails with errConflict if another result was first. A final result gets
+// its place among the run's, from 1.
+func (s *resultStore) commit(ctx context.Context, r result, final bool) (place int, err error) {
+	// The headers count towards the server's limit on a message too.
+	const headerBytes = 128
+	data := spec.Marshal(r)
+	if int64(len(data)+headerBytes) > s.final.fleet.conn.MaxPayload() {
+		r.Log, r.Metrics = "", nil
+		data = spec.Marshal(r)
+	}
 	if !final {
-		kv, key = s.attempts, s.attemptKey(r.Trial, r.Attempt)
-	}
-	data, err := json.Marshal(r)
-	if err == nil {
-		place, err = kv.Create(ctx, key, data)
-	}
-	if !conflict(err) {
-		return place, err
-	}
-	first, err := kv.Get(ctx, key)
-	if err != nil || !bytes.Equal(first.Value(), data) {
+		_, err := s.retried.put(ctx, s.retriedKey(r.Trial, r.Attempt), data, 0)
 		return 0, err
 	}
-	return first.Revision(), nil
+	revision, err := s.final.put(ctx, strconv.Itoa(r.Trial), data, 0)
+	return int(revision), err
 }
 
-// cursor reads a run's results as they are committed, each once.
+// cursor reads results in the order of their commits, each once.
 type cursor struct {
-	last   uint64
-	counts artifacts.Counts
+	bucket  *bucket
+	pattern string
+	last    uint64
 }
 
-// advance reads what is new on s.
-func (c *cursor) advance(ctx context.Context, s *shelf, visit func(*result)) error {
-	all := jetstream.WithGetMsgSubject(kvSubject(resultsPrefix+s.instance, ">"))
+func (s *resultStore) finalCursor() *cursor { return &cursor{bucket: s.final, pattern: "*"} }
+
+func (s *resultStore) retriedCursor() *cursor {
+	return &cursor{bucket: s.retried, pattern: s.instance + ".*.*"}
+}
+
+// advance calls visit for each result that is new. One for which visit fails is new again next time.
+func (c *cursor) advance(ctx context.Context, visit func(result) error) error {
 	for {
-		msg, err := s.ledger.GetMsg(ctx, c.last+1, all)
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return nil
+		stored, err := c.bucket.next(ctx, c.pattern, c.last)
+		if err != nil || stored.revision == 0 {
+			return err
 		}
+		r, err := parseResult(stored)
 		if err != nil {
 			return err
 		}
-		r, err := parseResult(msg.Data)
-		if err != nil {
+		if err := visit(r); err != nil {
 			return err
 		}
-		c.last = msg.Sequence
-		c.counts.Add(r.Status)
-		visit(r)
+		c.last = stored.revision
 	}
 }

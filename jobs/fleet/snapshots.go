@@ -27,8 +27,8 @@ const snapshotSuffix = ".tar.gz"
 // snapshotCache keeps snapshots packed, as the server has them. Each use is verified, so they need
 // neither a sync nor a lock.
 type snapshotCache struct {
-	dir    string
-	bucket objectStore
+	fleet *Fleet
+	dir   string
 }
 
 // provide gives run its snapshot and calls verify. If a kept copy fails, it tries the server's.
@@ -61,13 +61,15 @@ func (c snapshotCache) provide(ctx context.Context, run *artifacts.Run, verify f
 		return err
 	}
 	defer fresh.Close()
-	if err = download(ctx, c.bucket, digest, fresh); err == nil {
-		err = use(fresh)
+	if err := c.fleet.download(ctx, c.fleet.shared.snapshots, digest, fresh); err != nil {
+		return err
 	}
-	if err == nil && os.Rename(fresh.Name(), path) == nil {
-		c.trim()
+	if err := use(fresh); err != nil {
+		return err
 	}
-	return err
+	_ = os.Rename(fresh.Name(), path) // if it is not kept, it is downloaded again
+	c.trim()
+	return nil
 }
 
 func (c snapshotCache) trim() {
@@ -81,7 +83,8 @@ func (c snapshotCache) trim() {
 	slices.SortFunc(kept, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var size int64
 	for i, info := range kept {
-		if size += info.Size(); i >= maxSnapshots || i > 0 && size > maxSnapshotBytes {
+		size += info.Size()
+		if i >= maxSnapshots || (i > 0 && size > maxSnapshotBytes) {
 			_ = os.Remove(filepath.Join(c.dir, info.Name()))
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"evalctl/artifacts/diag"
 	"evalctl/jobs"
+	"evalctl/jobs/fleet/internal/remote"
 )
 
 func TestUnreadableRecordIsLeftAlone(t *testing.T) {
@@ -22,14 +23,14 @@ func TestUnreadableRecordIsLeftAlone(t *testing.T) {
 		event string
 		code  diag.Code
 	}{
-		`{"format_version": 2, "round": "other"}`: {"job.skip", diag.FormatNewer},
+		`{"format_version": 99, "round": "other"}`: {"job.skip", diag.FormatNewer},
 		`junk`: {"worker.warning", diag.RunCorrupt},
 	} {
 		t.Run(c.event, func(t *testing.T) {
 			g := newRig(t)
 			g.orphanAge = 0
 			r := g.enqueue("r", "t")
-			_, err := g.runs.PutString(g.ctx, recordKey("r"), content)
+			_, err := g.keyValue(runsBucket).PutString(g.ctx, recordKey("r"), content)
 			check(t, err)
 			if log := g.drain(); log.count(c.event) != 1 {
 				t.Error(log)
@@ -37,9 +38,9 @@ func TestUnreadableRecordIsLeftAlone(t *testing.T) {
 			g.wantMessages(3)
 			wantCode(t, g.Cancel(g.ctx, "r"), c.code)
 			_, err = g.Prune(g.ctx, jobs.PruneOptions{Unfinished: true, Delete: true})
-			_, snapshotErr := g.snapshots.GetInfo(g.ctx, r.Snapshot)
+			_, snapshotErr := g.statSnapshot(g.ctx, r.Snapshot)
 			check(t, err, snapshotErr)
-			g.shelfOf(r)
+			g.resultsOf(r)
 			if report := fmt.Sprint(g.Doctor(g.ctx)); !strings.Contains(report, "cannot be read: 1") {
 				t.Error(report)
 			}
@@ -50,7 +51,7 @@ func TestUnreadableRecordIsLeftAlone(t *testing.T) {
 func TestNewerMessageIsLeftInTheQueue(t *testing.T) {
 	g := newRig(t)
 	r := g.enqueue("r", "t")
-	_, err := g.js.Publish(g.ctx, r.subject("new"), []byte(`{"format_version": 2, "trial": "other"}`))
+	_, err := g.js.Publish(g.ctx, r.subject("new"), []byte(`{"format_version": 99, "trial": "other"}`))
 	check(t, err)
 	g.enqueue("after", "t")
 	if log := g.drain(); log.count("job.skip") != 1 {
@@ -70,7 +71,7 @@ func TestPruneOnFullServer(t *testing.T) {
 		for err == nil {
 			_, err = g.js.Publish(g.ctx, chunkSubject(filesPrefix+r.Instance, "result"), make([]byte, size))
 		}
-		wantCode(t, g.explain(g.ctx, err), diag.Storage)
+		wantCode(t, g.explain(err), diag.Storage)
 	}
 	late, err := Connect(g.ctx, g.options)
 	check(t, err)
@@ -83,21 +84,23 @@ func TestPruneOnFullServer(t *testing.T) {
 	g.wantState("next", jobs.Completed)
 }
 
-// interrupted does something just before a record is created.
-type interrupted struct {
-	jetstream.KeyValue
-	by func()
+// beforePublish calls do before each write of a key, such as a run's record.
+type beforePublish struct {
+	jetstream.JetStream
+	do func()
 }
 
-func (kv interrupted) Create(ctx context.Context, key string, value []byte, o ...jetstream.KVCreateOpt) (uint64, error) {
-	kv.by()
-	return kv.KeyValue.Create(ctx, key, value, o...)
+func (js beforePublish) Publish(
+	ctx context.Context, subject string, data []byte, o ...jetstream.PublishOpt,
+) (*jetstream.PubAck, error) {
+	js.do()
+	return js.JetStream.Publish(ctx, subject, data, o...)
 }
 
 func TestSnapshotPrunedDuringEnqueueIsStoredAgain(t *testing.T) {
 	g := newRig(t)
 	digest := g.enqueue("old", "t").Snapshot
-	g.runs = interrupted{g.runs, func() { check(t, g.snapshots.Delete(g.ctx, digest)) }}
+	g.js = beforePublish{g.js, func() { check(t, g.shared.snapshots.Delete(g.ctx, digest)) }}
 	g.enqueue("r", "t")
 	g.drain()
 	g.wantState("r", jobs.Completed)
@@ -114,7 +117,8 @@ func TestFileThatShrinksIsNoEndAndNoOutage(t *testing.T) {
 	_, _ = rand.Read(noise)
 	path := fileWith(t, noise)
 	err := pack(truncator(path), filepath.Dir(path))
-	if wantCode(t, err, diag.Storage); remote(err) || !strings.Contains(err.Error(), "shrank") {
+	wantCode(t, err, diag.Storage)
+	if remote.Is(err) || !strings.Contains(err.Error(), "shrank") {
 		t.Error(err)
 	}
 }

@@ -1,14 +1,13 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -16,191 +15,71 @@ import (
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/fleet/internal/archive"
+	"evalctl/jobs/fleet/internal/objects"
 	"evalctl/jobs/internal/spec"
 )
 
-const (
-	// headObject is a run's directory without its snapshot, as it was when the run was made.
-	headObject = "run"
-	// uploadWindow is how many bytes may be on their way to the server's disk.
-	uploadWindow = 4 << 20
-	// A download may take downloadPatience, and a second more for each slowestRate bytes.
-	downloadPatience = 15 * time.Second
-	slowestRate      = 128 << 10
-)
+// runObject is a run's directory without its snapshot, as it was when the run was made.
+const runObject = "run"
 
-// objectStore can also look at the chunks behind its objects.
-type objectStore struct {
-	jetstream.ObjectStore
-	js jetstream.JetStream
+// openFiles opens the objects that a run has to itself.
+func (f *Fleet) openFiles(ctx context.Context, r *record) (*objects.Store, error) {
+	files, err := f.openObjects(ctx, filesPrefix+r.Instance)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		return nil, lost("run "+r.RunID, errors.New("its files are gone"))
+	}
+	return files, err
 }
 
-// whole describes an object, or returns nil unless all of it is there. A Put that fails near its
-// end leaves the description without the content.
-func (o objectStore) whole(ctx context.Context, name string) (*jetstream.ObjectInfo, error) {
-	object, err := o.GetInfo(ctx, name)
-	if errors.Is(err, jetstream.ErrObjectNotFound) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	stream, err := o.js.Stream(ctx, "OBJ_"+object.Bucket)
-	if err != nil {
-		return nil, err
-	}
-	chunks := chunkSubject(object.Bucket, object.NUID)
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(chunks))
-	if err != nil || info.State.Subjects[chunks] != uint64(object.Chunks) {
-		return nil, err
-	}
-	return object, nil
-}
-
-// pack gives its errors a code, so that none passes for the server's or for the end of the data.
+// pack gives its errors a code, so that none passes for the end of the data.
 func pack(w io.Writer, dir string) error {
 	if err := archive.Pack(w, dir); err != nil {
-		return diag.Storage.Errorf("cannot pack %s: %v", dir, err).Hintf("see that its files are readable, and that nothing still writes to them")
+		return diag.Storage.Errorf("cannot pack %s: %v", dir, err).
+			Hintf("see that its files are readable, and that nothing still writes to them")
 	}
 	return nil
 }
 
 // upload stores the tree under dir as an object.
-func (f *Fleet) upload(ctx context.Context, bucket objectStore, name, dir string) error {
-	status, err := bucket.Status(ctx)
-	if err != nil {
-		return err
-	}
-	packed, w := io.Pipe()
-	defer func() { _ = packed.Close() }() // it cannot fail
-	go func() { w.CloseWithError(pack(w, dir)) }()
-	chunks := &chunker{r: packed, settle: func() error { return f.settle(ctx, status.Bucket()) }}
-	_, err = bucket.Put(ctx, jetstream.ObjectMeta{Name: name}, chunks)
-	return err
+func (f *Fleet) upload(ctx context.Context, store *objects.Store, name, dir string) error {
+	return f.withFailover(ctx, func() error {
+		packed, w := io.Pipe()
+		defer func() { _ = packed.Close() }() // it cannot fail
+		go func() { w.CloseWithError(pack(w, dir)) }()
+		return store.Put(ctx, name, packed)
+	})
 }
 
-// settle waits until an object store has dealt with all that was sent to it. Put sends without
-// waiting, and a server drops what its disk cannot keep up with. So a message that is bound to be
-// refused goes the same way, and its refusal is the sign.
-func (f *Fleet) settle(ctx context.Context, bucket string) error {
-	_, err := f.js.Publish(ctx, chunkSubject(bucket, "settle"), nil, jetstream.WithExpectStream("none"))
-	if _, answered := errors.AsType[*jetstream.APIError](err); answered {
-		return nil
-	}
-	return err
-}
-
-// chunker fills every read, since each becomes a message, and settles after each window.
-type chunker struct {
-	r         io.Reader
-	settle    func() error
-	unsettled int
-}
-
-func (c *chunker) Read(p []byte) (int, error) {
-	if c.unsettled >= uploadWindow {
-		if err := c.settle(); err != nil {
-			return 0, err
+// download makes an object the content of a file.
+func (f *Fleet) download(ctx context.Context, store *objects.Store, name string, to *os.File) error {
+	err := f.withFailover(ctx, func() error {
+		if err := to.Truncate(0); err != nil {
+			return err
 		}
-		c.unsettled = 0
-	}
-	n, err := io.ReadFull(c.r, p)
-	c.unsettled += n
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = nil // the next read finds the end
-	}
-	return n, err
-}
-
-func chunkSubject(bucket, id string) string { return "$O." + bucket + ".C." + id }
-
-// storeSnapshot uploads the tree under dir unless the fleet has it, intact, under that digest.
-func (f *Fleet) storeSnapshot(ctx context.Context, digest, dir string) error {
-	if stored, err := f.hasSnapshot(ctx, digest, dir); stored || err != nil {
-		return err
-	}
-	return f.upload(ctx, f.snapshots, digest, dir)
-}
-
-func (f *Fleet) hasSnapshot(ctx context.Context, digest, dir string) (bool, error) {
-	object, err := f.snapshots.whole(ctx, digest)
-	if object == nil {
-		return false, err
-	}
-	sum := sha256.New()
-	err = pack(sum, dir)
-	return err == nil && jetstream.GetObjectDigestValue(sum) == object.Digest, err
-}
-
-// fetchSnapshot gives a copy of a run its snapshot, verified.
-func (f *Fleet) fetchSnapshot(ctx context.Context, run *artifacts.Run) error {
-	if err := fetch(ctx, f.snapshots, run.Info.Suite.Digest, run.SnapshotDir(), archive.AnyLinks); err != nil {
-		return err
-	}
-	return spec.VerifySnapshot(run)
-}
-
-// download copies an object to the file to.
-func download(ctx context.Context, bucket objectStore, name string, to *os.File) error {
-	info, err := bucket.GetInfo(ctx, name)
-	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrBadObjectMeta) {
+		return store.Get(ctx, name, io.NewOffsetWriter(to, 0))
+	})
+	switch {
+	case errors.Is(err, objects.ErrMissing):
 		return lost("object "+name, err)
-	}
-	if err != nil {
-		return err
-	}
-	// Without a deadline the library allows five seconds, whatever the size.
-	ctx, cancel := context.WithTimeout(ctx, downloadPatience+time.Duration(info.Size/slowestRate)*time.Second)
-	defer cancel()
-	object, err := bucket.Get(ctx, name)
-	if err != nil {
-		return err
-	}
-	// A read that is blocked heeds only that deadline, so it may have to be left behind.
-	copied := make(chan error, 1)
-	go func() {
-		_, err := io.Copy(to, object)
-		_ = object.Close()
-		copied <- err
-	}()
-	select {
-	case err := <-copied:
-		return arrival(ctx, name, err)
-	case <-ctx.Done():
-	case <-time.After(answerPatience):
-	}
-	// The library would wait for chunks that are not there, and that would pass for an outage.
-	if found, err := bucket.whole(ctx, name); found == nil {
-		return cmp.Or(err, lost("object "+name, errors.New("its content is gone")))
-	}
-	select {
-	case err := <-copied:
-		return arrival(ctx, name, err)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// arrival tells a download that was damaged from one that was cut off.
-func arrival(ctx context.Context, name string, err error) error {
-	if errors.Is(err, jetstream.ErrDigestMismatch) && ctx.Err() == nil {
-		return diag.Storage.Errorf("object %s arrived damaged from the fleet", name).Hintf("try again, then check the server's disk")
+	case errors.Is(err, objects.ErrDamaged):
+		return diag.Storage.Errorf("object %s arrived damaged from the fleet", name).
+			Hintf("try again, then check the server's disk")
 	}
 	return err
 }
 
 // fetch unpacks an object into dir, which it makes if need be.
-func fetch(ctx context.Context, bucket objectStore, name, dir string, links archive.Links) error {
+func (f *Fleet) fetch(ctx context.Context, store *objects.Store, name, dir string, links archive.Links) error {
 	file, err := os.CreateTemp(filepath.Dir(dir), atomicfile.TempPrefix)
 	if err != nil {
-		return err
+		return fmt.Errorf("making room for a download: %w", err)
 	}
 	defer file.Close()
 	// Without a name it cannot be left behind. Another process's sweep may have seen to that.
 	if err := os.Remove(file.Name()); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	if err := download(ctx, bucket, name, file); err != nil {
+	if err := f.download(ctx, store, name, file); err != nil {
 		return err
 	}
 	return unpack(file, name, dir, links)
@@ -208,45 +87,104 @@ func fetch(ctx context.Context, bucket objectStore, name, dir string, links arch
 
 func unpack(file *os.File, name, dir string, links archive.Links) error {
 	perm, err := atomicfile.PermOf(filepath.Dir(dir))
-	if err == nil {
-		err = perm.MkdirAll(dir)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = file.Seek(0, io.SeekStart)
+	if err := perm.MkdirAll(dir); err != nil {
+		return err
 	}
-	if err == nil {
-		err = archive.Unpack(file, dir, links)
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
 	}
+	err = archive.Unpack(file, dir, links)
 	if errors.Is(err, archive.ErrRefused) {
 		return lost("object "+name, err)
 	}
 	return err
 }
 
-// copyHead starts a copy of r in parent. The caller closes the draft.
-func (s *shelf) copyHead(ctx context.Context, r *record, parent string) (*artifacts.Draft, *artifacts.Run, error) {
+// fetchRun starts a copy of r in parent, without its snapshot and trials. The caller closes the draft.
+func (f *Fleet) fetchRun(ctx context.Context, r *record, parent string) (*artifacts.Draft, *artifacts.Run, error) {
+	files, err := f.openFiles(ctx, r)
+	if err != nil {
+		return nil, nil, err
+	}
 	draft, err := artifacts.NewDraft(parent)
 	if err != nil {
 		return nil, nil, err
 	}
-	run, err := draft.Copy(func(dir string) error { return fetch(ctx, s.files, headObject, dir, archive.NoLinks) })
-	if err == nil && (run.Info.RunID != r.RunID || run.Info.TrialCount() != r.Trials || run.Info.Schedule == nil || run.Info.Origin != nil) {
-		err = lost("run "+r.RunID, errors.New("its files are those of another run"))
-	}
+	run, err := draft.Copy(func(dir string) error { return f.fetch(ctx, files, runObject, dir, archive.NoLinks) })
 	if err != nil {
 		draft.Close()
 		return nil, nil, err
 	}
+	info := run.Info
+	if info.RunID != r.RunID || info.TrialCount() != r.Trials || info.Schedule == nil || info.Origin != nil {
+		draft.Close()
+		return nil, nil, lost("run "+r.RunID, errors.New("its files are those of another run"))
+	}
 	return draft, run, nil
 }
 
-// scratch makes a private directory that is gone after remove, or after the next call if we die.
-func scratch() (dir string, remove func(), err error) {
+// fetchTrial unpacks the directory of a result into dir, and verifies it.
+func (f *Fleet) fetchTrial(ctx context.Context, files *objects.Store, r result, dir string) (*artifacts.Trial, error) {
+	if err := f.fetch(ctx, files, r.Object, dir, artifacts.WorkspaceDir); err != nil {
+		return nil, err
+	}
+	t, err := artifacts.OpenTrial(dir)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.Verify()
+}
+
+// fetchSnapshot gives a copy of a run its snapshot, verified.
+func (f *Fleet) fetchSnapshot(ctx context.Context, run *artifacts.Run) error {
+	if err := f.fetch(ctx, f.shared.snapshots, run.Info.Suite.Digest, run.SnapshotDir(), archive.AnyLinks); err != nil {
+		return err
+	}
+	return spec.VerifySnapshot(run)
+}
+
+// statSnapshot fails with [objects.ErrMissing] unless the fleet has all of a snapshot.
+func (f *Fleet) statSnapshot(ctx context.Context, digest string) (*jetstream.ObjectInfo, error) {
+	var stored *jetstream.ObjectInfo
+	err := f.withFailover(ctx, func() (err error) {
+		stored, err = f.shared.snapshots.Stat(ctx, digest)
+		return err
+	})
+	return stored, err
+}
+
+// storeSnapshot uploads the tree under dir unless the fleet has it, intact, under that digest.
+func (f *Fleet) storeSnapshot(ctx context.Context, digest, dir string) error {
+	stored, err := f.statSnapshot(ctx, digest)
+	if errors.Is(err, objects.ErrMissing) {
+		return f.upload(ctx, f.shared.snapshots, digest, dir)
+	}
+	if err != nil {
+		return err
+	}
+	sum := sha256.New()
+	if err := pack(sum, dir); err != nil {
+		return err
+	}
+	if stored.Digest == jetstream.GetObjectDigestValue(sum) {
+		return nil
+	}
+	return f.upload(ctx, f.shared.snapshots, digest, dir)
+}
+
+// newScratchDir makes a private directory that is gone after remove, or after the next call if we die.
+func newScratchDir() (dir string, remove func(), err error) {
 	const prefix = "evalctl-fleet-"
 	atomicfile.Sweep(os.TempDir(), prefix)
 	dir, lock, err := atomicfile.Perm{}.LockedDir(os.TempDir(), prefix)
+	if err != nil {
+		return "", nil, fmt.Errorf("making a temporary directory: %w", err)
+	}
 	return dir, func() {
 		_ = atomicfile.RemoveAll(dir)
 		lock.Unlock()
-	}, err
+	}, nil
 }

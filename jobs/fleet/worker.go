@@ -3,10 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,20 +11,21 @@ import (
 
 	"evalctl/artifacts/diag"
 	"evalctl/jobs"
+	"evalctl/jobs/fleet/internal/remote"
 	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/event"
-	"evalctl/jobs/internal/ticket"
 )
 
 const (
-	defaultLease  = 30 * time.Second
-	shortestLease = time.Second
-	// pullPatience is short because a pull is never abandoned: its message would sit out a lease.
-	pullPatience = 300 * time.Millisecond
-	troublePause = 250 * time.Millisecond
-	// warningPeriod is how often trouble that lasts is logged.
-	warningPeriod = 30 * time.Second
-	chorePeriod   = 30 * time.Second
+	defaultLease = 30 * time.Second
+	minLease     = time.Second
+	// pullTimeout is short because a pull is never abandoned: its message would sit out a lease.
+	pullTimeout = 300 * time.Millisecond
+	// errorPause keeps a worker from spinning on a server that it cannot use just now.
+	errorPause = 250 * time.Millisecond
+	// warningInterval is how often an error that lasts is logged.
+	warningInterval = 30 * time.Second
+	sweepInterval   = 30 * time.Second
 )
 
 // Work serves the fleet's queues until ctx ends, and then hands its unfinished trials back. It
@@ -38,177 +36,208 @@ func Work(ctx context.Context, o Options, cache jobs.Store, w jobs.WorkerOptions
 	if err != nil {
 		return err
 	}
-	if o.Lease != 0 && o.Lease < shortestLease {
-		return diag.Usage.Errorf("--fleet-lease %s is too short to be renewed in time", o.Lease).Hintf("give %s or more", shortestLease)
+	if o.Lease != 0 && o.Lease < minLease {
+		return diag.Usage.Errorf("--fleet-lease %s is too short to be renewed in time", o.Lease).Hintf("give %s or more", minLease)
 	}
-	worker, err := engine.NewWorker(engine.Config(w), cache.Dir)
+	worker, err := engine.NewWorker(w, cache.Dir)
 	if err != nil {
 		return err
 	}
-	// A stop that comes during the start is no failure.
-	return worker.Work(ctx, address, func() (engine.Queue, error) { return openQueue(context.WithoutCancel(ctx), o, worker) })
+	return worker.Work(ctx, address, func() (engine.Consumer, error) {
+		// A stop that comes during the start is no failure.
+		return openConsumer(context.WithoutCancel(ctx), o, worker)
+	})
 }
 
-// queue is the fleet as a source of trials.
-type queue struct {
-	*Fleet
-	worker     *engine.Worker
-	cache      *cache
-	stopChores func()
+// consumer is the fleet as an [engine.Consumer].
+type consumer struct {
+	fleet        *Fleet
+	worker       *engine.Worker
+	cache        *runCache
+	stopSweeping func()
+	// backoff covers the whole worker, so that it leaves to others what it fails at.
+	backoff engine.Backoff
 
 	// These belong to the goroutine that calls Next.
 	wantedLease time.Duration
 	lease       time.Duration
-	consumers   []jetstream.Consumer // nil until joined
+	queues      []jetstream.Consumer // nil after an error, until they are joined again
 	turn        int
 	skipped     map[string]bool // instances that this worker cannot read, and leaves in the queue
-	alone       bool            // the last task must not get company
+	isolating   bool            // the last task must run by itself
 
-	mu        sync.Mutex
-	troubles  int // this worker's own failures, in a row
-	restUntil time.Time
-	warned    time.Time
+	mu          sync.Mutex
+	lastWarning time.Time
 }
 
-func openQueue(ctx context.Context, o Options, w *engine.Worker) (*queue, error) {
+func openConsumer(ctx context.Context, o Options, worker *engine.Worker) (*consumer, error) {
 	f, err := Connect(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	q := &queue{Fleet: f, worker: w, wantedLease: o.Lease, skipped: map[string]bool{}}
-	if q.cache, err = openCache(f, w.StateDir); err == nil {
-		err = q.join(ctx)
+	c := &consumer{fleet: f, worker: worker, wantedLease: o.Lease, skipped: map[string]bool{}}
+	if err := c.start(ctx); err != nil {
+		f.Close()
+		return nil, err
 	}
-	if err == nil {
-		err = q.announce()
-	}
+	return c, nil
+}
+
+func (c *consumer) start(ctx context.Context) (err error) {
+	c.cache, err = openRunCache(c.fleet, c.worker.StateDir)
 	if err != nil {
-		defer f.Close()
-		return nil, f.explain(ctx, err)
+		return err
 	}
-	q.stopChores = engine.Every(chorePeriod, func() {
-		q.cache.tidy()
-		w.Sweep()
+	if err := c.joinQueues(ctx); err != nil {
+		return err
+	}
+	if err := c.announce(ctx); err != nil {
+		return err
+	}
+	c.stopSweeping = engine.Every(sweepInterval, func() {
+		c.cache.sweep()
+		c.worker.Sweep()
 	})
-	return q, nil
-}
-
-func queueSubjects(name string) string { return workPrefix + token(name) + ".>" }
-
-// instanceIn reads the subject of a trial's message, which is the same in every format.
-func instanceIn(subject string) string {
-	_, rest, _ := strings.Cut(strings.TrimPrefix(subject, workPrefix), ".")
-	instance, _, _ := strings.Cut(rest, ".")
-	return instance
-}
-
-// join finds or makes the consumer of each of the worker's queues.
-func (q *queue) join(ctx context.Context) error {
-	var consumers []jetstream.Consumer
-	var lease time.Duration
-	for _, name := range q.worker.Queues {
-		c, err := q.work.Consumer(ctx, token(name))
-		if errors.Is(err, jetstream.ErrConsumerNotFound) || err == nil && q.wantedLease != 0 && c.CachedInfo().Config.AckWait != q.wantedLease {
-			c, err = q.work.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-				Durable: token(name), FilterSubject: queueSubjects(name), AckPolicy: jetstream.AckExplicitPolicy,
-				AckWait: cmp.Or(q.wantedLease, defaultLease), MaxAckPending: -1, MaxWaiting: 1 << 16,
-			})
-		}
-		if err != nil {
-			return err
-		}
-		wait := c.CachedInfo().Config.AckWait
-		consumers, lease = append(consumers, c), min(cmp.Or(lease, wait), wait)
-	}
-	// The lease is asked for once, or workers that differ would take turns to set it.
-	q.consumers, q.lease, q.wantedLease = consumers, lease, 0
 	return nil
 }
 
-func (q *queue) announce() error {
-	w := q.worker
-	me, err := json.Marshal(jobs.Worker{
-		Name: w.Name, PID: os.Getpid(), User: ticket.User(), Version: w.Version, Queues: w.Queues, Slots: w.Slots, Started: w.Started.UTC(),
-	})
-	if err != nil {
-		return err
+// joinQueues finds or makes the NATS consumer of each of the worker's queues.
+func (c *consumer) joinQueues(ctx context.Context) error {
+	var queues []jetstream.Consumer
+	var shortestLease time.Duration
+	for _, name := range c.worker.Queues {
+		joined, err := query(ctx, c.fleet, "joining queue "+name, func(ctx context.Context) (jetstream.Consumer, error) {
+			return c.joinQueue(ctx, name)
+		})
+		if err != nil {
+			return err
+		}
+		queues = append(queues, joined)
+		lease := joined.CachedInfo().Config.AckWait
+		if shortestLease == 0 || lease < shortestLease {
+			shortestLease = lease
+		}
 	}
-	subjects := []string{workersSubject, workerSubject(w.Name)}
-	for _, name := range w.Queues {
+	c.queues = queues
+	c.lease = shortestLease
+	c.wantedLease = 0 // it is asked for once, or workers that differ would take turns to set it
+	return nil
+}
+
+func (c *consumer) joinQueue(ctx context.Context, name string) (jetstream.Consumer, error) {
+	work := c.fleet.shared.work
+	existing, err := work.Consumer(ctx, token(name))
+	if err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return nil, err
+	}
+	if err == nil && (c.wantedLease == 0 || existing.CachedInfo().Config.AckWait == c.wantedLease) {
+		return existing, nil
+	}
+	// It has as many replicas as its stream.
+	return work.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+		Durable:       token(name),
+		FilterSubject: queueSubjects(name),
+		AckPolicy:     jetstream.AckExplicitPolicy,
+		AckWait:       cmp.Or(c.wantedLease, defaultLease),
+		MaxAckPending: -1,
+		MaxWaiting:    1 << 16,
+	})
+}
+
+func (c *consumer) announce(ctx context.Context) error {
+	subjects := []string{workersSubject, workerSubject(c.worker.Name)}
+	for _, name := range c.worker.Queues {
 		subjects = append(subjects, servingSubject(name))
 	}
-	if _, err := q.answer(me, subjects...); err != nil {
+	if _, err := c.fleet.answer(c.worker.Announcement(), subjects...); err != nil {
 		return err
 	}
-	return q.conn.Flush()
+	return c.fleet.request(ctx, "announcing the worker", c.fleet.conn.FlushWithContext)
 }
 
 // Next takes one message at a time until it has a trial to execute.
-func (q *queue) Next(ctx context.Context) (engine.Task, error) {
-	if q.alone {
-		q.awaitIdle(ctx)
-		q.alone = false
+func (c *consumer) Next(ctx context.Context) (*engine.Task, error) {
+	if c.isolating {
+		c.waitUntilIdle(ctx)
+		c.isolating = false
 	}
-	for q.rest(ctx) && q.worker.AwaitSpace(ctx) {
-		msg, err := q.pull(ctx)
-		var task engine.Task
+	for engine.Sleep(ctx, c.backoff.Remaining()) && c.worker.WaitForFreeDisk(ctx) {
+		task, err := c.take(ctx)
 		switch {
-		case msg != nil:
-			task, err = q.accept(ctx, msg)
-		case err == nil && q.worker.Drain && q.drained(ctx):
-			return nil, nil
-		}
-		if task != nil {
+		case err == nil:
 			return task, nil
-		}
-		if err != nil {
-			q.warn(ctx, err)
-			q.consumers = nil
-			engine.Sleep(ctx, troublePause)
+		case errors.Is(err, errQueuesEmpty):
+			if c.worker.Drain && c.drained(ctx) {
+				return nil, engine.ErrNoMoreTasks
+			}
+		case !errors.Is(err, errNotTaken):
+			c.warn(ctx, err)
+			c.queues = nil
+			engine.Sleep(ctx, errorPause)
 		}
 	}
-	return nil, nil
+	return nil, engine.ErrNoMoreTasks
+}
+
+var errQueuesEmpty = errors.New("no queue has a message")
+
+func (c *consumer) take(ctx context.Context) (*engine.Task, error) {
+	if c.queues == nil {
+		// The server may have come back empty. The handles of its streams serve for the new ones too.
+		if _, err := c.fleet.ensureSharedStreams(ctx); err != nil {
+			return nil, err
+		}
+		if err := c.joinQueues(ctx); err != nil {
+			return nil, err
+		}
+	}
+	msg, err := c.pull()
+	if err != nil {
+		return nil, err
+	}
+	return c.claim(ctx, msg)
 }
 
 // pull gives the queues turns, and waits only if none has a message.
-func (q *queue) pull(ctx context.Context) (jetstream.Msg, error) {
-	if q.consumers == nil {
-		// The server may have come back empty.
-		if _, err := setUp(ctx, q.js); err != nil {
-			return nil, err
-		}
-		if err := q.join(ctx); err != nil {
-			return nil, err
+func (c *consumer) pull() (jetstream.Msg, error) {
+	for range c.queues {
+		msg, err := c.firstOf(c.nextQueue().FetchNoWait(1))
+		if !errors.Is(err, errQueuesEmpty) {
+			return msg, err
 		}
 	}
-	for i := 0; ; i++ {
-		q.turn = (q.turn + 1) % len(q.consumers)
-		c, last := q.consumers[q.turn], i == len(q.consumers)
-		var batch jetstream.MessageBatch
-		var err error
-		if last {
-			batch, err = c.Fetch(1, jetstream.FetchMaxWait(pullPatience))
-		} else {
-			batch, err = c.FetchNoWait(1)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if msg := <-batch.Messages(); msg != nil || batch.Error() != nil || last {
-			return msg, batch.Error()
-		}
+	return c.firstOf(c.nextQueue().Fetch(1, jetstream.FetchMaxWait(pullTimeout)))
+}
+
+func (c *consumer) nextQueue() jetstream.Consumer {
+	c.turn = (c.turn + 1) % len(c.queues)
+	return c.queues[c.turn]
+}
+
+// firstOf waits for the answer to a pull.
+func (c *consumer) firstOf(batch jetstream.MessageBatch, err error) (jetstream.Msg, error) {
+	const op = "asking for a trial"
+	if err != nil {
+		return nil, c.fleet.explain(remote.Wrap(op, err))
 	}
+	if msg := <-batch.Messages(); msg != nil {
+		return msg, nil
+	}
+	if err := batch.Error(); err != nil {
+		return nil, c.fleet.explain(remote.Wrap(op, err))
+	}
+	return nil, errQueuesEmpty
 }
 
 // drained counts trials that other workers have as work, since those may yet come back.
-func (q *queue) drained(ctx context.Context) bool {
-	for _, name := range q.worker.Queues {
-		info, err := q.work.Info(ctx, jetstream.WithSubjectFilter(queueSubjects(name)))
+func (c *consumer) drained(ctx context.Context) bool {
+	for _, name := range c.worker.Queues {
+		info, err := c.fleet.streamInfo(ctx, workStream, jetstream.WithSubjectFilter(queueSubjects(name)))
 		if err != nil {
 			return false
 		}
 		for subject := range info.State.Subjects {
-			if !q.skipped[instanceIn(subject)] {
+			if !c.skipped[instanceIn(subject)] {
 				return false
 			}
 		}
@@ -216,53 +245,39 @@ func (q *queue) drained(ctx context.Context) bool {
 	return true
 }
 
-func (q *queue) awaitIdle(ctx context.Context) {
-	for busy, _ := q.worker.Stats(); busy > 0 && engine.Sleep(ctx, 20*time.Millisecond); {
-		busy, _ = q.worker.Stats()
+func (c *consumer) waitUntilIdle(ctx context.Context) {
+	for c.worker.Busy() > 0 {
+		if !engine.Sleep(ctx, 20*time.Millisecond) {
+			return
+		}
 	}
 }
 
-// rest keeps a worker that is in trouble from taking what others could execute.
-func (q *queue) rest(ctx context.Context) bool {
-	q.mu.Lock()
-	pause := time.Until(q.restUntil)
-	q.mu.Unlock()
-	return pause <= 0 || engine.Sleep(ctx, pause)
-}
-
-// noteTrouble records whether a trial met the worker's own trouble.
-func (q *queue) noteTrouble(met bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if !met {
-		q.troubles = 0
+// warn logs an error, unless one was logged lately or it only comes of a shutdown.
+func (c *consumer) warn(ctx context.Context, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ctx.Err() != nil || time.Since(c.lastWarning) < warningInterval {
 		return
 	}
-	q.restUntil = time.Now().Add(engine.Backoff(1 + q.troubles/q.worker.Slots))
-	q.troubles++
+	c.lastWarning = time.Now()
+	c.worker.Log.Failure(event.WorkerWarning, err).Send()
 }
 
-func (q *queue) warn(ctx context.Context, err error) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if err != nil && ctx.Err() == nil && time.Since(q.warned) > warningPeriod {
-		q.warned = time.Now()
-		q.worker.Log.Failure(event.WorkerWarning, q.explain(ctx, err)).Send()
-	}
-}
-
-// Backlog counts trials that no worker has taken yet.
-func (q *queue) Backlog() (depth int, oldest time.Time) {
-	ctx, cancel := context.WithTimeout(context.Background(), answerPatience)
+// Backlog counts trials that no worker has taken yet. It is for metrics, so it leaves out a queue
+// that does not answer at once.
+func (c *consumer) Backlog() (depth int, oldest time.Time) {
+	ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)
 	defer cancel()
-	for _, name := range q.worker.Queues {
-		c, err := q.work.Consumer(ctx, token(name))
+	work := c.fleet.shared.work
+	for _, name := range c.worker.Queues {
+		queue, err := work.Consumer(ctx, token(name))
 		if err != nil {
 			continue
 		}
-		info := c.CachedInfo()
+		info := queue.CachedInfo()
 		depth += int(info.NumPending)
-		next, err := q.work.GetMsg(ctx, info.Delivered.Stream+1, jetstream.WithGetMsgSubject(queueSubjects(name)))
+		next, err := work.GetMsg(ctx, info.Delivered.Stream+1, jetstream.WithGetMsgSubject(queueSubjects(name)))
 		if err == nil && (oldest.IsZero() || next.Time.Before(oldest)) {
 			oldest = next.Time
 		}
@@ -270,9 +285,9 @@ func (q *queue) Backlog() (depth int, oldest time.Time) {
 	return depth, oldest
 }
 
-func (q *queue) Close() {
-	q.stopChores()
-	q.cache.close()
-	q.worker.Sweep()
-	q.Fleet.Close()
+func (c *consumer) Close() {
+	c.stopSweeping()
+	c.cache.close()
+	c.worker.Sweep()
+	c.fleet.Close()
 }

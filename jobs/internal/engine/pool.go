@@ -1,155 +1,122 @@
-// Package engine executes trials: a [Pool] of slots asks a [Source] for the next one. A foreground
-// [Run], the spool and the fleet are the three sources.
+// Package engine executes trials. A [Pool] of slots asks a [Source] for a [Task], makes one attempt
+// at its trial, and tells the task's [Lease] what to store.
+//
+// All policy is here, and is the same for a foreground run, the spool and a fleet: limits
+// (limits.go), retries and harness errors (retry.go), crashes (crash.go), and what becomes of a job
+// that stops (errors.go). Sources only claim and store.
 package engine
 
 import (
-	"cmp"
 	"context"
-	"io"
-	"os"
-	"path/filepath"
+	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"evalctl/artifacts"
-	"evalctl/artifacts/atomicfile"
-	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/event"
 	"evalctl/jobs/internal/trial"
 )
 
-// Config is jobs.WorkerOptions, field for field, so that one converts to the other.
-type Config struct {
-	Queues      []string
-	Slots       int
-	Drain       bool
-	Grace       time.Duration
-	Abort       <-chan struct{}
-	WorkDir     string
-	MinFreeDisk int64
-	MetricsFile string
-	Log         io.Writer
-	Version     string
-	Ready       func()
-}
-
-// Task executes one trial in a slot until ctx ends. It returns the status of the trial that it
-// published, or "" if it published none.
-type Task func(ctx context.Context, slot *trial.Slot) artifacts.Status
-
 // Source has trials to execute.
 type Source interface {
-	// Next is called, by one goroutine at a time, only when a slot is free. It waits for a trial, and
-	// returns nil when ctx ends or none will come. A task that it returns is always called.
-	Next(ctx context.Context) (Task, error)
+	// Next waits for a trial. It is called by one goroutine at a time, and only when a slot is
+	// free. It returns [ErrNoMoreTasks] when ctx ends or no trial will come.
+	Next(ctx context.Context) (*Task, error)
 }
+
+// ErrNoMoreTasks is the normal end of a [Source].
+var ErrNoMoreTasks = errors.New("no more tasks")
 
 // Pool is a number of slots.
 type Pool struct {
-	Config
+	WorkerOptions
 	Log event.Log
-	// StateDir is where results go. Unless it is empty, the pool waits while its disk or the
-	// work directory's is short of space, as a worker should and a command in the foreground
-	// should not.
+	// StateDir is where a worker's results go. It is empty in the foreground.
 	StateDir string
 
+	paused atomic.Bool // for lack of disk space
+	busy   atomic.Int64
+
 	mu       sync.Mutex
-	busy     int
 	finished artifacts.Counts
-	paused   bool
 }
 
-// NewPool fills in c's defaults, and clears the work directory of what crashes left there.
-func NewPool(c Config) (*Pool, error) {
-	if c.Slots == 0 {
-		c.Slots = DefaultSlots()
+// NewPool fills in the defaults of o, and clears the work directory of what crashes left there.
+func NewPool(o WorkerOptions) (*Pool, error) {
+	if o.Slots == 0 {
+		o.Slots = DefaultSlots()
 	}
-	var err error
-	if c.WorkDir, err = MakeWorkDir(c.WorkDir); err != nil {
+	workDir, err := MakeWorkDir(o.WorkDir)
+	if err != nil {
 		return nil, err
 	}
-	p := &Pool{Config: c}
+	o.WorkDir = workDir
+	p := &Pool{WorkerOptions: o}
 	p.Sweep()
 	return p, nil
-}
-
-// MakeWorkDir makes sure of a work directory, which may be empty for the default, and returns its
-// real path: commands compare our paths with what pwd tells them.
-func MakeWorkDir(dir string) (string, error) {
-	dir, err := filepath.Abs(cmp.Or(dir, os.TempDir()))
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
-	if err == nil {
-		err = unix.Access(dir, unix.W_OK|unix.X_OK)
-	}
-	if err != nil {
-		return "", diag.Storage.Errorf("the work directory %s cannot be used: %v", dir, err).Hintf("name a writable one with --work-dir")
-	}
-	return filepath.EvalSymlinks(dir)
 }
 
 // DefaultSlots is modest because each slot may be an agent with a bill and a rate limit.
 func DefaultSlots() int { return min(runtime.NumCPU(), 4) }
 
-// patient reports whether the pool is a daemon's, which waits trouble out.
-func (p *Pool) patient() bool { return p.StateDir != "" }
-
-// Sweep removes scratch space whose owner died.
-func (p *Pool) Sweep() { atomicfile.Sweep(p.WorkDir, trial.ScratchPrefix) }
+// isDaemon reports whether the pool is a worker's, which waits for a full disk or an outage to end.
+// A command in the foreground fails instead.
+func (p *Pool) isDaemon() bool { return p.StateDir != "" }
 
 // Serve executes the trials of src until it has no more or ctx ends, and then waits for those
 // that are running. Once ctx has ended they have the grace period, or until Abort.
 func (p *Pool) Serve(ctx context.Context, src Source) error {
-	stop, beginStop := context.WithCancel(ctx)
-	defer beginStop()
-	cutOff, cut := context.WithCancel(context.WithoutCancel(ctx))
-	var enforcing sync.WaitGroup
-	defer enforcing.Wait()
-	defer cut()
-	enforcing.Go(func() { p.enforceGrace(stop, cutOff, cut) })
+	// No trial starts once acceptCtx has ended, and running ones are cut off when trialCtx does.
+	acceptCtx, stopAccepting := context.WithCancel(ctx)
+	defer stopAccepting()
+	trialCtx, cutOff := context.WithCancel(context.WithoutCancel(ctx))
+	var graceTimer sync.WaitGroup
+	defer graceTimer.Wait()
+	defer cutOff()
+	graceTimer.Go(func() {
+		p.waitForGrace(acceptCtx, trialCtx)
+		cutOff()
+	})
 
-	turns := &turns{pool: p, src: src}
+	shared := &sharedSource{pool: p, src: src}
 	var slots errgroup.Group
-	for i := range p.Slots {
+	for index := range p.Slots {
 		slots.Go(func() error {
-			err := p.serveSlot(stop, cutOff, p.newSlot(stop, i), turns)
-			if err != nil {
-				beginStop()
+			err := p.serveSlot(acceptCtx, trialCtx, index, shared)
+			if errors.Is(err, ErrNoMoreTasks) {
+				return nil
 			}
+			stopAccepting()
 			return err
 		})
 	}
 	return slots.Wait()
 }
 
-func (p *Pool) newSlot(stop context.Context, index int) *trial.Slot {
-	config := trial.SlotConfig{Index: index, WorkDir: p.WorkDir, Stopping: stop.Done()}
-	if p.patient() {
-		config.OnFull = p.AwaitRoom
-	}
-	return trial.NewSlot(config)
-}
-
 // serveSlot fetches its own work. A dispatcher would cost each trial two wake-ups of a thread.
-func (p *Pool) serveSlot(stop, cutOff context.Context, slot *trial.Slot, turns *turns) error {
+func (p *Pool) serveSlot(acceptCtx, trialCtx context.Context, index int, src *sharedSource) error {
+	config := trial.SlotConfig{Index: index, WorkDir: p.WorkDir, Stopping: acceptCtx.Done()}
+	if p.isDaemon() {
+		config.OnFull = p.waitToRetryWrite
+	}
+	slot := trial.NewSlot(config)
 	defer slot.Close()
 	for {
-		task, err := turns.next(stop)
-		if task == nil {
+		task, err := src.next(acceptCtx)
+		if err != nil {
 			return err
 		}
-		p.count(+1, "")
-		p.count(-1, task(cutOff, slot))
+		p.execute(trialCtx, slot, task)
+		p.busy.Add(-1)
 	}
 }
 
-// turns lets the free slots ask a source one at a time, until it has ended.
-type turns struct {
+// sharedSource lets the free slots ask a source one at a time, until it has ended.
+type sharedSource struct {
 	pool *Pool
 	src  Source
 
@@ -157,47 +124,51 @@ type turns struct {
 	ended bool
 }
 
-func (t *turns) next(ctx context.Context) (task Task, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.ended && t.pool.AwaitSpace(ctx) {
-		task, err = t.src.Next(ctx)
+// next counts the slot as busy before another can ask, since a source may wait for an idle pool.
+func (s *sharedSource) next(ctx context.Context) (*Task, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ended {
+		return nil, ErrNoMoreTasks
 	}
-	t.ended = task == nil
-	return task, err
+	task, err := s.src.Next(ctx)
+	if err != nil {
+		s.ended = true
+		return nil, err
+	}
+	s.pool.busy.Add(1)
+	return task, nil
 }
 
-// enforceGrace calls cut when the grace period after stop is over. It returns early if cutOff ends.
-func (p *Pool) enforceGrace(stop, cutOff context.Context, cut func()) {
+// waitForGrace waits for acceptCtx to end, and then for the grace period. It returns early if
+// trialCtx ends.
+func (p *Pool) waitForGrace(acceptCtx, trialCtx context.Context) {
 	select {
-	case <-stop.Done():
-	case <-cutOff.Done():
+	case <-acceptCtx.Done():
+	case <-trialCtx.Done():
 	}
-	if stop.Err() == nil {
+	if acceptCtx.Err() == nil {
 		return
 	}
-	busy, _ := p.Stats()
-	p.Log.Event(event.WorkerDrain).Int("running", busy).Int64("grace_ms", p.Grace.Milliseconds()).Send()
+	p.Log.Event(event.WorkerDrain).Int("running", p.Busy()).Int64("grace_ms", p.Grace.Milliseconds()).Send()
 	select {
 	case <-time.After(p.Grace):
 	case <-p.Abort:
-	case <-cutOff.Done():
-	}
-	cut()
-}
-
-func (p *Pool) count(busy int, finished artifacts.Status) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.busy += busy
-	if finished != "" {
-		p.finished.Add(finished)
+	case <-trialCtx.Done():
 	}
 }
 
-// Stats tells how many slots are busy, and how the trials so far have ended.
-func (p *Pool) Stats() (busy int, finished artifacts.Counts) {
+// Busy counts the slots that have a task.
+func (p *Pool) Busy() int { return int(p.busy.Load()) }
+
+func (p *Pool) countFinished(status artifacts.Status) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.busy, p.finished
+	p.finished.Add(status)
+}
+
+func (p *Pool) finishedCounts() artifacts.Counts {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.finished
 }

@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"evalctl/artifacts"
@@ -16,98 +15,149 @@ import (
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/event"
 	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/ticket"
 )
+
+// WorkerOptions configure a worker. The zero value serves the default queue.
+type WorkerOptions struct {
+	Queues []string
+	Slots  int // 0 is one for each CPU, up to 4
+	// Drain ends the worker once no job is due.
+	Drain bool
+	// Grace is how long running trials may go on once the worker is told to stop. Closing Abort
+	// ends it early.
+	Grace time.Duration
+	Abort <-chan struct{}
+	// WorkDir holds the trials' workspaces. Empty is the system's temporary directory.
+	WorkDir string
+	// MinFreeDisk is the free space, in bytes, below which no trial starts.
+	MinFreeDisk int64
+	// MetricsFile, if set, is kept current in the Prometheus text format.
+	MetricsFile string
+	// Log, if set, gets one JSON line for each event. It must be safe for concurrent use.
+	Log io.Writer
+	// Version is announced as the worker's.
+	Version string
+	// Ready, if set, is called once the worker is serving.
+	Ready func()
+}
+
+// WorkerInfo is what a live worker announces of itself.
+type WorkerInfo struct {
+	Name    string    `json:"name"`
+	PID     int       `json:"pid"`
+	User    string    `json:"user"`
+	Version string    `json:"version"`
+	Queues  []string  `json:"queues"`
+	Slots   int       `json:"slots"`
+	Started time.Time `json:"started_ts"`
+}
 
 // DefaultQueue is the queue of a job or a worker that names none.
 const DefaultQueue = "default"
 
 const maxQueueName = 64
 
-// CheckQueue refuses a queue name that is not plain.
-func CheckQueue(name string) error {
+// CheckQueueName refuses a queue name that is not plain.
+func CheckQueueName(name string) error {
 	if err := spec.CheckName("queue", name); err != nil {
 		return err
 	}
 	if len(name) > maxQueueName {
-		return diag.Usage.Errorf("queue name %q is over the limit of %d bytes", name, maxQueueName).Hintf("choose a shorter one")
+		return diag.Usage.Errorf("queue name %q is over the limit of %d bytes", name, maxQueueName).
+			Hintf("choose a shorter one")
 	}
 	return nil
 }
 
-// NewSchedule is the schedule of a job that is queued now. An empty queue is the default one.
-func NewSchedule(queue string, priority int, notBefore time.Time) (*artifacts.Schedule, error) {
-	s := &artifacts.Schedule{Queue: cmp.Or(queue, DefaultQueue), Priority: priority, Enqueued: time.Now().UTC()}
-	if notBefore.After(s.Enqueued) {
-		s.NotBefore = notBefore.UTC()
-	}
-	return s, CheckQueue(s.Queue)
-}
-
-// Queue is a [Source] that others add to.
-type Queue interface {
+// Consumer is a [Source] that takes its trials from queues.
+type Consumer interface {
 	Source
-	// Backlog tells how many jobs wait, and since when the oldest has.
+	// Backlog tells how much work waits, and since when the oldest has.
 	Backlog() (depth int, oldest time.Time)
 	// Close hands back what is unfinished. No task is running when it is called.
 	Close()
 }
 
-// Worker is a pool that serves a queue as a daemon.
+// Worker is a pool that serves queues as a daemon.
 type Worker struct {
 	*Pool
 	Name    string
-	Started time.Time
+	started time.Time
 }
 
 // NewWorker returns a worker whose results go to the disk of stateDir.
-func NewWorker(c Config, stateDir string) (*Worker, error) {
-	if len(c.Queues) == 0 {
-		c.Queues = []string{DefaultQueue}
+func NewWorker(o WorkerOptions, stateDir string) (*Worker, error) {
+	if len(o.Queues) == 0 {
+		o.Queues = []string{DefaultQueue}
 	}
-	for _, queue := range c.Queues {
-		if err := CheckQueue(queue); err != nil {
+	for _, queue := range o.Queues {
+		if err := CheckQueueName(queue); err != nil {
 			return nil, err
 		}
 	}
-	pool, err := NewPool(c)
+	pool, err := NewPool(o)
 	if err != nil {
 		return nil, err
 	}
+	name := newWorkerName()
+	pool.Log = event.New(o.Log, name)
+	pool.StateDir = stateDir
+	return &Worker{Pool: pool, Name: name, started: time.Now()}, nil
+}
+
+func newWorkerName() string {
 	host, _ := os.Hostname()
 	host, _, _ = strings.Cut(host, ".")
 	if !artifacts.IsPlain(host) {
 		host = "worker"
 	}
 	// Containers that share a spool may have the same host name and pid.
-	name := fmt.Sprintf("%s-%d-%s", host, os.Getpid(), strings.ToLower(rand.Text()[:4]))
-	pool.Log, pool.StateDir = event.New(c.Log, name), stateDir
-	return &Worker{Pool: pool, Name: name, Started: time.Now()}, nil
+	return fmt.Sprintf("%s-%d-%s", host, os.Getpid(), strings.ToLower(rand.Text()[:4]))
 }
 
-// Work serves the queue that open returns until ctx ends or it is drained. Source says, for the
-// log, where that queue is.
-func (w *Worker) Work(ctx context.Context, source string, open func() (Queue, error)) (err error) {
+// Announcement is the worker's [WorkerInfo] as JSON.
+func (w *Worker) Announcement() []byte {
+	return spec.Marshal(WorkerInfo{
+		Name:    w.Name,
+		PID:     os.Getpid(),
+		User:    ticket.User(),
+		Version: w.Version,
+		Queues:  w.Queues,
+		Slots:   w.Slots,
+		Started: w.started.UTC(),
+	})
+}
+
+// Work serves the consumer that open returns until ctx ends or it is drained. Source says, for the
+// log, where its queues are.
+func (w *Worker) Work(ctx context.Context, source string, open func() (Consumer, error)) error {
 	w.Log.Event(event.WorkerStart).Str("code", string(diag.Unsandboxed)).Str("version", w.Version).
 		Strs("queues", w.Queues).Int("slots", w.Slots).Str("source", source).Send()
-	defer func() {
-		if err != nil {
-			w.Log.Failure(event.WorkerFail, err).Send()
-		}
-		w.Log.Event(event.WorkerStop).Int64("duration_ms", time.Since(w.Started).Milliseconds()).Send()
-	}()
-	queue, err := open()
-	for atomicfile.IsFull(err) {
-		if !w.AwaitRoom(ctx) {
-			return nil
-		}
-		queue, err = open()
+	err := w.work(ctx, open)
+	if err != nil {
+		w.Log.Failure(event.WorkerFail, err).Send()
+	}
+	w.Log.Event(event.WorkerStop).Int64("duration_ms", time.Since(w.started).Milliseconds()).Send()
+	return err
+}
+
+func (w *Worker) work(ctx context.Context, open func() (Consumer, error)) error {
+	var consumer Consumer
+	err := w.RetryWhileFull(ctx, func() (err error) {
+		consumer, err = open()
+		return err
+	})
+	if atomicfile.IsFull(err) {
+		return nil // it was told to stop while it waited for space
 	}
 	if err != nil {
 		return err
 	}
-	defer queue.Close()
+	defer consumer.Close()
+
 	if w.MetricsFile != "" {
-		stop, err := w.exportMetrics(queue)
+		stop, err := w.exportMetrics(consumer)
 		if err != nil {
 			return diag.Storage.Errorf("the metrics file cannot be written: %v", err).
 				Hintf("make %s writable for the worker", filepath.Dir(w.MetricsFile))
@@ -117,20 +167,5 @@ func (w *Worker) Work(ctx context.Context, source string, open func() (Queue, er
 	if w.Ready != nil {
 		w.Ready()
 	}
-	return w.Serve(ctx, queue)
-}
-
-// Every calls f each period until the returned function is called, which waits for it.
-func Every(period time.Duration, f func()) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		for Sleep(ctx, period) {
-			f()
-		}
-	})
-	return func() {
-		cancel()
-		running.Wait()
-	}
+	return w.Serve(ctx, consumer)
 }

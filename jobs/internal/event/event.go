@@ -2,6 +2,7 @@
 package event
 
 import (
+	"encoding/json"
 	"io"
 	"slices"
 	"time"
@@ -53,7 +54,7 @@ func Registry() []Kind { return slices.Clone(registry[:]) }
 
 var registry = [...]Kind{
 	{WorkerStart, zerolog.InfoLevel, "worker started; runners are not sandboxed", "code, version, queues, slots, source"},
-	{WorkerWarning, zerolog.WarnLevel, "trouble that the worker goes on through", "code, error"},
+	{WorkerWarning, zerolog.WarnLevel, "an error that does not stop the worker", "code, error"},
 	{WorkerPause, zerolog.WarnLevel, "starting no trials until there is disk space", "code, dir, free_bytes, min_free_bytes"},
 	{WorkerResume, zerolog.InfoLevel, "disk space is back", ""},
 	{WorkerDrain, zerolog.InfoLevel, "shutting down; running trials have the grace period", "running, grace_ms"},
@@ -134,17 +135,23 @@ func (l Log) Failure(name Name, err error) *zerolog.Event {
 	return e
 }
 
-// Claim adds the fields of [JobClaim], for a job that has waited since due.
-func Claim(queue string, priority int, ack *artifacts.Acknowledgment, due time.Time) func(*zerolog.Event) {
+// Claim adds the fields of [JobClaim].
+func Claim(schedule artifacts.Schedule, ack *artifacts.Acknowledgment) func(*zerolog.Event) {
+	due := schedule.Enqueued
+	if schedule.NotBefore.After(due) {
+		due = schedule.NotBefore
+	}
 	return func(e *zerolog.Event) {
-		e.Str("code", string(diag.Unsandboxed)).Str("queue", queue).Int("priority", priority).
+		e.Str("code", string(diag.Unsandboxed)).Str("queue", schedule.Queue).Int("priority", schedule.Priority).
 			Str("acknowledged_by", ack.User+"@"+ack.Host).Int64("wait_ms", time.Since(due).Milliseconds())
 	}
 }
 
 // Trial adds the fields that name an attempt at a trial.
 func Trial(id artifacts.TrialID, attempt int) func(*zerolog.Event) {
-	return func(e *zerolog.Event) { e.Str("case_id", id.Case).Int("repeat", id.Repeat).Int("attempt", attempt) }
+	return func(e *zerolog.Event) {
+		e.Str("case_id", id.Case).Int("repeat", id.Repeat).Int("attempt", attempt)
+	}
 }
 
 // Outcome adds the fields that name a finished attempt and say how it went.
@@ -158,10 +165,40 @@ func Outcome(t *artifacts.Trial) func(*zerolog.Event) {
 	}
 }
 
-// Progress adds how far a run has come.
-func Progress(c artifacts.Counts, total int) func(*zerolog.Event) {
+// Progress is how far a run has come.
+type Progress struct {
+	Total int `json:"total"`
+	Done  int `json:"done"`
+	// Counts is known only while a run is executed or waited for.
+	Counts artifacts.Counts `json:"-"`
+}
+
+// ProgressFields adds how far a run has come, and how its trials went if that is known.
+func ProgressFields(p Progress) func(*zerolog.Event) {
 	return func(e *zerolog.Event) {
-		e.Dict("progress", e.CreateDict().Int("total", total).Int("done", c.Total()).
-			Int("pass", c.Pass).Int("fail", c.Fail).Int("error", c.Error))
+		fields := e.CreateDict().Int("total", p.Total).Int("done", p.Done)
+		if p.Counts.Total() == p.Done {
+			fields.Int("pass", p.Counts.Pass).Int("fail", p.Counts.Fail).Int("error", p.Counts.Error)
+		}
+		e.Dict("progress", fields)
 	}
+}
+
+// NewProgress is the progress of a run of total trials, whose finished ones went as counts says.
+func NewProgress(counts artifacts.Counts, total int) Progress {
+	return Progress{Total: total, Done: counts.Total(), Counts: counts}
+}
+
+// ParseProgress reads the progress in a line of a run's log, if it has one.
+func ParseProgress(line []byte) (Progress, bool) {
+	var fields struct {
+		Progress *struct {
+			Total int
+			artifacts.Counts
+		}
+	}
+	if json.Unmarshal(line, &fields) != nil || fields.Progress == nil {
+		return Progress{}, false
+	}
+	return NewProgress(fields.Progress.Counts, fields.Progress.Total), true
 }

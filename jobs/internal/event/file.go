@@ -11,7 +11,7 @@ import (
 	"evalctl/artifacts/atomicfile"
 )
 
-// File appends lines to a run's events.jsonl. The log is a convenience, so a line that the disk
+// File appends lines to a run's events.jsonl. No result depends on the log, so a line that the disk
 // has no room for is dropped and never fails a run.
 type File struct {
 	Path string
@@ -48,11 +48,12 @@ func (f *File) open() error {
 	if err != nil {
 		return err
 	}
-	if f.size, err = dropTornLine(file); err != nil {
+	size, err := dropTornLine(file)
+	if err != nil {
 		file.Close()
 		return err
 	}
-	f.file = file
+	f.file, f.size = file, size
 	return nil
 }
 

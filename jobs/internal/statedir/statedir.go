@@ -1,4 +1,4 @@
-// Package statedir lays out a state directory.
+// Package statedir lays out a state directory, and publishes runs in it.
 package statedir
 
 import (
@@ -14,6 +14,9 @@ const runs = "runs"
 
 // Runs is where the state directory dir keeps its runs.
 func Runs(dir string) string { return filepath.Join(dir, runs) }
+
+// Run is where it keeps the run with an id.
+func Run(dir, id string) string { return filepath.Join(dir, runs, id) }
 
 // Spool is where it keeps its spool.
 func Spool(dir string) string { return filepath.Join(dir, "spool") }

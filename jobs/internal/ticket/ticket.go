@@ -5,7 +5,6 @@ package ticket
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/user"
 	"strconv"
@@ -13,10 +12,8 @@ import (
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/format"
 )
-
-// FormatVersion is the version of the job files that this package writes.
-const FormatVersion = 1
 
 // Ticket is a job file.
 type Ticket struct {
@@ -28,11 +25,6 @@ type Ticket struct {
 	RunDigest      string                    `json:"run_digest"`
 	Acknowledgment *artifacts.Acknowledgment `json:"acknowledgment"`
 }
-
-// NewerError is the refusal of a job that only a newer worker can read.
-type NewerError struct{ Version int }
-
-func (e *NewerError) Error() string { return fmt.Sprintf("the job has format version %d", e.Version) }
 
 // User names the person who runs this process.
 func User() string {
@@ -49,37 +41,46 @@ func Acknowledge(via string) artifacts.Acknowledgment {
 }
 
 // Issue returns the job file for a run that has a schedule, acknowledged for one spool or fleet.
+// It has the run's format version, so a worker that could not execute the run leaves the job.
 func Issue(run *artifacts.Run, ack artifacts.Acknowledgment, spool string) ([]byte, error) {
 	ack.SuiteDigest, ack.Spool = run.Info.Suite.Digest, spool
 	data, err := json.MarshalIndent(Ticket{
-		FormatVersion: FormatVersion, RunID: run.Info.RunID, Suite: run.Info.Suite.Name,
-		Schedule: *run.Info.Schedule, RunDigest: run.Digest, Acknowledgment: &ack,
+		FormatVersion:  run.Info.FormatVersion,
+		RunID:          run.Info.RunID,
+		Suite:          run.Info.Suite.Name,
+		Schedule:       *run.Info.Schedule,
+		RunDigest:      run.Digest,
+		Acknowledgment: &ack,
 	}, "", "  ")
 	return append(data, '\n'), err
 }
 
-// Read parses a job file and refuses one that was not acknowledged for this spool. Nothing of
-// the worker's can stand in for that.
-func Read(data []byte, spool string) (Ticket, error) {
-	var head struct {
-		FormatVersion int `json:"format_version"`
-	}
-	if json.Unmarshal(data, &head) == nil && head.FormatVersion > FormatVersion {
-		return Ticket{}, &NewerError{head.FormatVersion}
-	}
+// Read parses the job file of the run with an id, and refuses one that was not acknowledged for
+// this spool. Nothing of the worker's can stand in for that.
+func Read(data []byte, id, spool string) (Ticket, error) {
 	var t Ticket
-	if err := json.Unmarshal(data, &t); err != nil {
-		return t, Foreign(err.Error())
+	err := format.Decode("the job", data, format.Base, &t)
+	if diag.Is(err, diag.FormatNewer) {
+		return Ticket{}, err
 	}
-	switch ack := t.Acknowledgment; {
-	case t.FormatVersion < 1 || !artifacts.IsPlain(t.RunID):
-		return t, Foreign("it lacks format_version or run_id")
-	case ack == nil || ack.User == "" || ack.Host == "" || ack.Via == "" || ack.Time.IsZero() || ack.SuiteDigest == "":
-		return t, t.unacknowledged("the job carries no acknowledgment")
-	case ack.Spool != spool:
-		return t, t.unacknowledged("the job was acknowledged for another spool, and copied or moved here")
+	if err != nil {
+		return Ticket{}, Foreign(err.Error())
+	}
+	switch {
+	case t.FormatVersion < format.Base || !artifacts.IsPlain(t.RunID):
+		return Ticket{}, Foreign("it lacks format_version or run_id")
+	case !isWhole(t.Acknowledgment):
+		return Ticket{}, t.unacknowledged("the job carries no acknowledgment")
+	case t.Acknowledgment.Spool != spool:
+		return Ticket{}, t.unacknowledged("the job was acknowledged for another spool, and copied or moved here")
+	case t.RunID != id:
+		return Ticket{}, Foreign("its name is not that of the job that it holds")
 	}
 	return t, nil
+}
+
+func isWhole(ack *artifacts.Acknowledgment) bool {
+	return ack != nil && ack.User != "" && ack.Host != "" && ack.Via != "" && !ack.Time.IsZero() && ack.SuiteDigest != ""
 }
 
 // Foreign is the refusal of a file that is no job.
@@ -89,7 +90,8 @@ func Foreign(why string) *diag.Error {
 
 func (t Ticket) unacknowledged(why string) error {
 	return diag.Unacknowledged.Errorf("%s", why).
-		Hintf("read the run's suite-snapshot and run.json, and if you trust them: evalctl jobs retry %s --acknowledge-unsandboxed-runner", t.RunID)
+		Hintf("read the run's suite-snapshot and run.json, and if you trust them: "+
+			"evalctl jobs retry %s --acknowledge-unsandboxed-runner", t.RunID)
 }
 
 // Admit refuses a run other than the one that was acknowledged. Opening it for execution then

@@ -1,0 +1,116 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"evalctl/jobs/fleet/internal/remote"
+	"evalctl/jobs/internal/format"
+	"evalctl/jobs/internal/spec"
+)
+
+// Messages are sent in batches, without waiting for each.
+const (
+	batchSize    = 128
+	batchTimeout = 15 * time.Second
+)
+
+// trialMessage asks for one trial.
+type trialMessage struct {
+	FormatVersion int    `json:"format_version"`
+	RunID         string `json:"run_id"`
+	Instance      string `json:"instance"`
+	Round         int    `json:"round"`
+	Trial         int    `json:"trial"`
+}
+
+func queueSubjects(name string) string { return workPrefix + token(name) + ".>" }
+
+// instanceIn reads the subject of a trial's message, which is the same in every format.
+func instanceIn(subject string) string {
+	_, rest, _ := strings.Cut(strings.TrimPrefix(subject, workPrefix), ".")
+	instance, _, _ := strings.Cut(rest, ".")
+	return instance
+}
+
+// dispatch sees to it that each unfinished trial of r has its message.
+func (f *Fleet) dispatch(ctx context.Context, r *record) error {
+	store, err := f.openResults(ctx, r)
+	if err != nil {
+		return err
+	}
+	finished, err := store.finishedTrials(ctx)
+	if err != nil {
+		return err
+	}
+	var trials []int
+	for n := range r.Trials {
+		if !finished[n] {
+			trials = append(trials, n)
+		}
+	}
+	for batch := range slices.Chunk(trials, batchSize) {
+		if err := f.sendMessages(ctx, r, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Fleet) sendMessages(ctx context.Context, r *record, trials []int) error {
+	return f.withFailover(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, batchTimeout)
+		defer cancel()
+		return remote.Wrap("queueing the trials", f.publishBatch(ctx, r, trials))
+	})
+}
+
+func (f *Fleet) publishBatch(ctx context.Context, r *record, trials []int) error {
+	var acks []jetstream.PubAckFuture
+	for _, n := range trials {
+		msg := trialMessage{FormatVersion: format.Base, RunID: r.RunID, Instance: r.Instance, Round: r.Round, Trial: n}
+		onlyIfAbsent := jetstream.WithExpectLastSequencePerSubject(0)
+		ack, err := f.js.PublishAsync(r.subject(strconv.Itoa(n)), spec.Marshal(msg), onlyIfAbsent)
+		if err != nil {
+			return err
+		}
+		acks = append(acks, ack)
+	}
+	for _, ack := range acks {
+		select {
+		case <-ack.Ok():
+		case err := <-ack.Err():
+			if !isWrongSequence(err) {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// hasMessages reports whether any trial of r's round is queued or with a worker.
+func (f *Fleet) hasMessages(ctx context.Context, r *record) (bool, error) {
+	err := f.request(ctx, "looking for queued trials", func(ctx context.Context) error {
+		_, err := f.shared.work.GetLastMsgForSubject(ctx, r.subject("*"))
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// purgeMessages removes the messages of r's round. Any that it misses are dropped by the workers.
+func (f *Fleet) purgeMessages(ctx context.Context, r *record) error {
+	return f.request(ctx, "removing the queued trials", func(ctx context.Context) error {
+		return f.shared.work.Purge(ctx, jetstream.WithPurgeSubject(r.subject("*")))
+	})
+}

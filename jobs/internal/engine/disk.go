@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/trial"
+)
+
+const (
+	// minFreeDisk holds whatever the worker was given: with less, a trial would be paid for and lost.
+	minFreeDisk      = 1 << 20
+	diskPollInterval = 500 * time.Millisecond
+)
+
+// MakeWorkDir makes a work directory if it is missing, and returns its real path: commands compare
+// our paths with what pwd tells them. An empty dir is the system's temporary directory.
+func MakeWorkDir(dir string) (string, error) {
+	unusable := func(err error) error {
+		return diag.Storage.Errorf("the work directory %s cannot be used: %v", dir, err).
+			Hintf("name a writable one with --work-dir")
+	}
+	dir, err := filepath.Abs(cmp.Or(dir, os.TempDir()))
+	if err != nil {
+		return "", unusable(err)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", unusable(err)
+	}
+	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil {
+		return "", unusable(err)
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+// Sweep removes the scratch directories whose owners died.
+func (p *Pool) Sweep() { atomicfile.Sweep(p.WorkDir, trial.ScratchPrefix) }
+
+// WaitForFreeDisk waits until there is room to start a trial. It returns false if ctx ended.
+func (p *Pool) WaitForFreeDisk(ctx context.Context) bool {
+	for !p.hasFreeDisk() {
+		if !Sleep(ctx, diskPollInterval) {
+			return false
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// RetryWhileFull calls write until it does not find the disk full, and returns its last error. A
+// result has been paid for, so a worker waits for space until ctx ends.
+func (p *Pool) RetryWhileFull(ctx context.Context, write func() error) error {
+	for {
+		err := write()
+		if !atomicfile.IsFull(err) || !p.waitToRetryWrite(ctx) {
+			return err
+		}
+	}
+}
+
+// waitToRetryWrite returns true when a write that found the disk full is worth repeating. That
+// may take less space than to start a trial.
+func (p *Pool) waitToRetryWrite(ctx context.Context) bool {
+	p.hasFreeDisk() // to log the pause
+	return p.isDaemon() && Sleep(ctx, diskPollInterval)
+}
+
+// hasFreeDisk reports whether there is room to start a trial, and logs when that changes.
+func (p *Pool) hasFreeDisk() bool {
+	if !p.isDaemon() {
+		return true
+	}
+	need := max(p.MinFreeDisk, minFreeDisk)
+	for _, dir := range []string{p.StateDir, p.WorkDir} {
+		free, err := atomicfile.FreeSpace(dir)
+		if err != nil || free >= need {
+			continue
+		}
+		wasPaused := p.paused.Swap(true)
+		if !wasPaused {
+			p.Log.Event(event.WorkerPause).Str("code", string(diag.Storage)).Str("dir", dir).
+				Int64("free_bytes", free).Int64("min_free_bytes", need).Send()
+		}
+		return false
+	}
+	wasPaused := p.paused.Swap(false)
+	if wasPaused {
+		p.Log.Event(event.WorkerResume).Send()
+	}
+	return true
+}

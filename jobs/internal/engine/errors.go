@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"errors"
+
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/event"
+)
+
+// Interrupted is the reason of a run that was stopped by a shutdown.
+func Interrupted(id string) *diag.Error {
+	return diag.RunInterrupted.Errorf("run %s was interrupted", id)
+}
+
+// Canceled is the reason of a run that was canceled.
+func Canceled(id string) *diag.Error { return diag.JobCanceled.Errorf("run %s was canceled", id) }
+
+// Disposition is what becomes of a job when a worker stops executing it.
+type Disposition int
+
+// The dispositions.
+const (
+	JobDone Disposition = iota
+	JobReleased
+	JobCanceled
+	JobDead
+)
+
+// DispositionOf tells what becomes of a job whose run ended for a reason. A nil reason means that
+// the run is complete.
+func DispositionOf(reason error) Disposition {
+	switch {
+	case reason == nil:
+		return JobDone
+	case diag.Is(reason, diag.JobCanceled):
+		return JobCanceled
+	case diag.Is(reason, diag.RunInterrupted, diag.RunBusy), isTransient(reason):
+		return JobReleased
+	}
+	return JobDead
+}
+
+// Event is the log event that tells of the disposition.
+func (d Disposition) Event() event.Name {
+	return [...]event.Name{
+		JobDone:     event.JobFinish,
+		JobReleased: event.JobRelease,
+		JobCanceled: event.JobCancel,
+		JobDead:     event.JobDead,
+	}[d]
+}
+
+// isTransient reports whether err is an outage or a full disk, which end without any change to
+// the run.
+func isTransient(err error) bool {
+	return diag.Is(err, diag.JobTransient) || atomicfile.IsFull(err)
+}
+
+// WithCause returns an error that is shown and stored as coded, and that [errors.Is] also matches
+// with cause.
+func WithCause(coded *diag.Error, cause error) error { return &causedError{coded, cause} }
+
+type causedError struct {
+	coded *diag.Error
+	cause error
+}
+
+func (e *causedError) Error() string        { return e.coded.Error() }
+func (e *causedError) Unwrap() error        { return e.coded }
+func (e *causedError) Is(target error) bool { return errors.Is(e.cause, target) }

@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+)
+
+// maxMetrics bounds the sums that are kept of metrics without a budget, since a runner may invent
+// new names in every trial.
+const maxMetrics = 100
+
+// Spent is what a run's committed attempts add up to.
+type Spent struct {
+	Counts  artifacts.Counts
+	Metrics map[string]float64
+}
+
+// AddMetrics charges the metrics of one attempt, final or not, as far as limits need them.
+func (s *Spent) AddMetrics(metrics map[string]float64, limits artifacts.Limits) {
+	if len(limits.Budget) == 0 {
+		return
+	}
+	if s.Metrics == nil {
+		s.Metrics = map[string]float64{}
+	}
+	for name, amount := range metrics {
+		_, known := s.Metrics[name]
+		if known || len(s.Metrics) < maxMetrics || limits.Budget[name] > 0 {
+			s.Metrics[name] += amount
+		}
+	}
+}
+
+// Clone returns a copy that later additions do not change.
+func (s Spent) Clone() Spent { return Spent{Counts: s.Counts, Metrics: maps.Clone(s.Metrics)} }
+
+// HasLimits reports whether limits can stop a run.
+func HasLimits(limits artifacts.Limits) bool { return limits.MaxErrors > 0 || len(limits.Budget) > 0 }
+
+// CheckLimits says why no more trials may start. It returns nil if they may.
+func CheckLimits(limits artifacts.Limits, spent Spent) *diag.Error {
+	errored := spent.Counts.Error
+	if limits.MaxErrors > 0 && errored >= limits.MaxErrors {
+		err := diag.RunStopped.Errorf("stopped by --max-errors %d: errored trials reached %d", limits.MaxErrors, errored)
+		return withNewLimit(err, "--max-errors", strconv.Itoa(2*errored))
+	}
+	for _, name := range slices.Sorted(maps.Keys(limits.Budget)) {
+		budget, sum := limits.Budget[name], spent.Metrics[name]
+		// Ten times 0.1 falls just short of 1.
+		if sum >= budget*(1-1e-9) {
+			err := diag.RunStopped.Errorf("stopped by --budget %s=%g: %.6g is spent", name, budget, sum)
+			return withNewLimit(err, "--budget", fmt.Sprintf("%s=%.6g", name, 2*sum))
+		}
+		if meant := intendedMetric(name, limits, spent); meant != "" {
+			err := diag.RunStopped.Errorf("stopped because --budget %s limits nothing: the runner reports %s", name, meant)
+			err.DidYouMean = meant
+			return withNewLimit(err, "--budget", fmt.Sprintf("%s=%g", meant, budget))
+		}
+	}
+	return nil
+}
+
+func withNewLimit(err *diag.Error, flag, value string) *diag.Error {
+	err.ContinueWith = []string{flag, value}
+	return err.Hintf("the finished trials are kept; continue with a new limit, such as %s %s", flag, value)
+}
+
+// intendedMetric returns the reported metric that a budget's name is a typo for, if no trial has
+// reported that name. Such a typo would otherwise disable the budget.
+func intendedMetric(name string, limits artifacts.Limits, spent Spent) string {
+	if _, reported := spent.Metrics[name]; reported {
+		return ""
+	}
+	for _, metric := range slices.Sorted(maps.Keys(spent.Metrics)) {
+		if limits.Budget[metric] > 0 {
+			continue
+		}
+		if strings.Contains(metric, name) || strings.Contains(name, metric) || diag.Nearest(name, []string{metric}) != "" {
+			return metric
+		}
+	}
+	return ""
+}
+
+// LimitChange changes the limits of a run that is continued. What is not set stays as it is.
+type LimitChange struct {
+	MaxErrors *int
+	Budget    map[string]float64
+}
+
+// Apply returns limits with the change made.
+func (c LimitChange) Apply(limits artifacts.Limits) artifacts.Limits {
+	if c.MaxErrors != nil {
+		limits.MaxErrors = *c.MaxErrors
+	}
+	if c.Budget != nil {
+		budget := map[string]float64{}
+		maps.Copy(budget, limits.Budget)
+		maps.Copy(budget, c.Budget)
+		limits.Budget = budget
+	}
+	return limits
+}

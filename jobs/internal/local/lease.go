@@ -1,0 +1,81 @@
+package local
+
+import (
+	"context"
+	"time"
+
+	"evalctl/artifacts"
+	"evalctl/jobs/internal/engine"
+	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/trial"
+)
+
+// lease is an [engine.Lease] on one trial of a run whose lock this process holds.
+type lease struct {
+	run    *Run
+	key    trial.Key
+	status artifacts.Status // of the committed result
+}
+
+func (l *lease) Open(context.Context) (engine.Attempt, error) {
+	r := l.run
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return engine.Attempt{
+		Executor: r.executor,
+		Key:      l.key,
+		ID:       artifacts.TrialID{Case: r.caseIDs[l.key.Case], Repeat: l.key.Repeat},
+		Retries:  r.Dir.Info.Parameters.Retries,
+		Limits:   r.limits,
+		Spent:    r.spent.Clone(),
+	}, nil
+}
+
+func (l *lease) Commit(ctx context.Context, t *artifacts.Trial, final bool) error {
+	r := l.run
+	publish := r.Dir.PublishAttempt
+	if final {
+		publish = r.Dir.Publish
+	}
+	if err := r.pool.RetryWhileFull(ctx, func() error { return publish(t) }); err != nil {
+		return err
+	}
+	l.status = t.Verdict.Status
+	l.key.Attempt++ // for a release
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.spent.AddMetrics(t.Execution.Metrics, r.limits)
+	return nil
+}
+
+// Finish reports under the run's lock, so that the log's progress never goes backwards.
+func (l *lease) Finish(_ context.Context, report func(event.Progress)) {
+	r := l.run
+	r.update(func() {
+		r.running--
+		r.spent.Counts.Add(l.status)
+		progress := r.progressLocked()
+		report(progress)
+		if r.OnProgress != nil {
+			r.OnProgress(progress)
+		}
+	})
+}
+
+// Release backs off the whole run, and leaves the slots to other runs meanwhile.
+func (l *lease) Release(_ context.Context, delay time.Duration, harnessErrors int) {
+	r := l.run
+	r.update(func() {
+		r.running--
+		r.pending.release(pendingTrial{key: l.key, harnessErrors: harnessErrors, due: time.Now().Add(delay)})
+	})
+	time.AfterFunc(delay, r.wake)
+	time.AfterFunc(r.backoff.Remaining(), r.wake)
+}
+
+func (l *lease) Stop(_ context.Context, reason error) {
+	r := l.run
+	r.Stop(reason)
+	r.update(func() { r.running-- })
+}

@@ -1,0 +1,56 @@
+package local
+
+import (
+	"slices"
+	"time"
+
+	"evalctl/jobs/internal/trial"
+)
+
+// pending hands out the trials of a run that are still to do. They are numbered as by [trial.Nth].
+type pending struct {
+	cases int
+	// done and retried are as found when the run was opened. Retried counts a trial's attempts.
+	done    []bool
+	retried map[int]int
+
+	next     int            // the first trial that was never handed out
+	released []pendingTrial // by when they are due
+}
+
+// pendingTrial is the next attempt at a trial.
+type pendingTrial struct {
+	key           trial.Key
+	harnessErrors int
+	due           time.Time
+}
+
+func newPending(cases, trials int) *pending {
+	return &pending{cases: cases, done: make([]bool, trials), retried: map[int]int{}}
+}
+
+// take returns the next trial that is due.
+func (p *pending) take() (pendingTrial, bool) {
+	if len(p.released) > 0 && !p.released[0].due.After(time.Now()) {
+		first := p.released[0]
+		p.released = p.released[1:]
+		return first, true
+	}
+	for p.next < len(p.done) && p.done[p.next] {
+		p.next++
+	}
+	if p.next == len(p.done) {
+		return pendingTrial{}, false
+	}
+	key := trial.Nth(p.next, p.cases)
+	key.Attempt += p.retried[p.next]
+	p.next++
+	return pendingTrial{key: key}, true
+}
+
+func (p *pending) release(t pendingTrial) {
+	i, _ := slices.BinarySearchFunc(p.released, t.due, func(other pendingTrial, due time.Time) int {
+		return other.due.Compare(due)
+	})
+	p.released = slices.Insert(p.released, i, t)
+}

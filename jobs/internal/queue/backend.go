@@ -1,0 +1,138 @@
+// Package queue holds the rules of a queue of runs: what state a run is in, which is the latest,
+// how to wait, when a run may be canceled, retried or pruned, and what doctor finds. They are the
+// same for the spool and a fleet. A [Backend] only reports facts and stores changes.
+package queue
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/engine"
+	"evalctl/jobs/internal/event"
+)
+
+// Backend stores runs and their jobs. Errors with [diag.JobTransient] mean that it cannot be
+// reached for now.
+type Backend interface {
+	// Location says where the backend is.
+	Location() Location
+	// Submit stores the run that s makes, and queues it. If the same run is there already, it
+	// finishes queueing that one. The Run may be set even with an error.
+	Submit(ctx context.Context, s Submission) (run Run, existing bool, err error)
+	// Open finds a run by its id. It fails with [diag.RunNotFound], or with why the run is unreadable.
+	Open(ctx context.Context, id string) (Run, error)
+	// Runs lists every run, in any order, the unreadable ones too.
+	Runs(ctx context.Context) ([]Run, error)
+	// Rejected lists what was found in a queue and belongs to no run.
+	Rejected(ctx context.Context) ([]Rejected, error)
+	// Workers lists the live workers.
+	Workers(ctx context.Context) ([]engine.WorkerInfo, error)
+	// Sweep removes storage that no run needs.
+	Sweep(ctx context.Context) error
+	// Checks are the components of doctor that are this backend's own.
+	Checks(o DoctorOptions) []Check
+}
+
+// Location names a backend in messages.
+type Location struct {
+	// Name follows "no run", as in "in evals/runs".
+	Name string
+	// Flags lead a command to the backend.
+	Flags string
+}
+
+// Submission is a run to be queued.
+type Submission struct {
+	Parameters artifacts.Parameters
+	Schedule   artifacts.Schedule
+	// Draft makes the run, unpublished, in a state directory. The caller closes the draft.
+	Draft func(stateDir string, schedule *artifacts.Schedule) (*artifacts.Draft, *artifacts.Run, error)
+}
+
+// Run is one run in a backend. It never comes to mean another that takes the same id. It is not
+// safe for concurrent use. Of an unreadable run only Header is called.
+type Run interface {
+	Header() Header
+	// Facts tells where the run stands.
+	Facts(ctx context.Context) (Facts, error)
+	// Poll is Facts for a caller that waits: it is cheap to repeat, and may leave out Done and
+	// Changed. It calls progress, which may be nil, for the trials that finished since the last time.
+	Poll(ctx context.Context, progress func(event.Progress)) (Facts, error)
+	// Served reports whether a live worker serves the run's queue.
+	Served(ctx context.Context) (bool, error)
+	// Fetch returns the run's directory on this machine, with every trial that is finished.
+	Fetch(ctx context.Context) (*artifacts.Run, error)
+	// Cancel asks for the run to be canceled, and does not wait for that.
+	Cancel(ctx context.Context) error
+	// Requeue queues the unfinished trials under a new acknowledgment, with no crashes counted. It
+	// may fail with [ErrChanged].
+	Requeue(ctx context.Context, ack artifacts.Acknowledgment, change engine.LimitChange) error
+	// Remove deletes the run. It fails with [ErrChanged] if it was retried or resumed since Facts.
+	Remove(ctx context.Context) error
+}
+
+// ErrChanged means that someone else changed a run since its facts were read.
+var ErrChanged = errors.New("the run has changed")
+
+// Header is what never changes about a run.
+type Header struct {
+	RunID   string
+	Dir     string // empty unless the run is on this machine
+	Suite   string
+	User    string
+	Created time.Time
+	Total   int
+	// Schedule is nil for a run that was made in the foreground.
+	Schedule *artifacts.Schedule
+	// Mine is set if the run is, or for all that can be told may be, this user's.
+	Mine bool
+	// Unreadable says why the run cannot be read. The other fields are then a best effort.
+	Unreadable error
+}
+
+// isFleetCopy reports whether this is the directory in which a fleet's run was assembled.
+func (h Header) isFleetCopy() bool { return h.Dir != "" && h.Schedule != nil && h.Schedule.Fleet }
+
+// Facts are what a backend sees of a run at one moment.
+type Facts struct {
+	Complete bool
+	// Executing is set if a live process is executing the run.
+	Executing bool
+	Job       JobState
+	// Stopped says why the run was canceled or set aside.
+	Stopped *diag.Error
+	Done    int
+	// Changed is when the run was last worked on.
+	Changed time.Time
+}
+
+// JobState is what a queue holds of a run.
+type JobState int
+
+// The states of a job.
+const (
+	// NoJob means that no worker will look at the run.
+	NoJob JobState = iota
+	JobWaiting
+	// JobClaimed means that a worker took the job. If it died, another will recover the job.
+	JobClaimed
+	// JobStopped means that the job waits for a retry.
+	JobStopped
+)
+
+// Rejected is a file that was found in a queue, and belongs to no run.
+type Rejected struct {
+	Status  Status
+	Path    string
+	Changed time.Time
+	Remove  func() error
+}
+
+// Queue applies the rules to one backend.
+type Queue struct{ backend Backend }
+
+// New returns the queue of a backend.
+func New(backend Backend) *Queue { return &Queue{backend} }

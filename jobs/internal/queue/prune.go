@@ -1,0 +1,96 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"evalctl/artifacts/diag"
+)
+
+// PruneOptions choose among the caller's own runs. Queued and running work is never chosen.
+type PruneOptions struct {
+	// OlderThan is the least time since the run was completed or last worked on.
+	OlderThan time.Duration
+	// Unfinished also takes dead, canceled and abandoned runs, and the files in the spool's dead/
+	// that belong to no run.
+	Unfinished bool
+	// Delete removes what is chosen. Without it, Prune only lists.
+	Delete bool
+}
+
+// Takes reports whether the options choose a run with this status, last changed at that time.
+func (o PruneOptions) Takes(status Status, changed time.Time) bool {
+	age := max(0, time.Since(changed)) // a server's clock may be ahead of ours
+	if age < o.OlderThan {
+		return false
+	}
+	return status.State == Completed || (o.Unfinished && status.Err() != nil)
+}
+
+// Prune removes the old runs that o chooses, and returns them. With an error it returns those that
+// it removed before.
+func (q *Queue) Prune(ctx context.Context, o PruneOptions) ([]Status, error) {
+	runs, err := q.newestFirst(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pruned := []Status{}
+	for _, run := range runs {
+		status, taken, err := pruneRun(ctx, run, o)
+		if errors.Is(err, ErrChanged) || diag.Is(err, diag.RunBusy, diag.RunNotFound) {
+			continue // someone has continued or pruned it since we looked
+		}
+		if err != nil {
+			return pruned, err
+		}
+		if taken {
+			pruned = append(pruned, status)
+		}
+	}
+	rejected, err := q.pruneRejected(ctx, o)
+	pruned = append(pruned, rejected...)
+	if err != nil || !o.Delete {
+		return pruned, err
+	}
+	return pruned, q.backend.Sweep(ctx)
+}
+
+func pruneRun(ctx context.Context, run Run, o PruneOptions) (status Status, taken bool, err error) {
+	header := run.Header()
+	if !header.Mine || header.Unreadable != nil {
+		return Status{}, false, nil
+	}
+	facts, err := run.Facts(ctx)
+	if err != nil {
+		return Status{}, false, err
+	}
+	status = newStatus(header, facts)
+	if !o.Takes(status, facts.Changed) {
+		return status, false, nil
+	}
+	if !o.Delete {
+		return status, true, nil
+	}
+	return status, true, run.Remove(ctx)
+}
+
+func (q *Queue) pruneRejected(ctx context.Context, o PruneOptions) ([]Status, error) {
+	rejected, err := q.backend.Rejected(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var pruned []Status
+	for _, file := range rejected {
+		if !o.Takes(file.Status, file.Changed) {
+			continue
+		}
+		if o.Delete {
+			if err := file.Remove(); err != nil {
+				return pruned, err
+			}
+		}
+		pruned = append(pruned, file.Status)
+	}
+	return pruned, nil
+}

@@ -1,0 +1,144 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/engine"
+	"evalctl/jobs/internal/event"
+)
+
+// State is where a run stands.
+type State string
+
+// The states of a run.
+const (
+	Queued      State = "queued"
+	Running     State = "running"
+	Interrupted State = "interrupted"
+	Completed   State = "completed"
+	Canceled    State = "canceled"
+	Dead        State = "dead"
+)
+
+// Status is a run as it was seen at one moment.
+type Status struct {
+	RunID string `json:"run_id"`
+	// RunDir is empty for a run that was seen on a fleet.
+	RunDir   string         `json:"run_dir"`
+	State    State          `json:"state"`
+	Progress event.Progress `json:"progress"`
+	Suite    string         `json:"suite"`
+	User     string         `json:"user"`
+	Created  time.Time      `json:"submitted_ts"`
+	// Queue is empty for a run that has no job.
+	Queue     string    `json:"queue,omitempty"`
+	Priority  int       `json:"priority"`
+	NotBefore time.Time `json:"not_before,omitzero"`
+	// Reason says why the job is dead.
+	Reason *diag.Error `json:"reason,omitempty"`
+	// Fleet is set for a run that belongs to a fleet, and can be continued only there.
+	Fleet bool `json:"fleet,omitempty"`
+}
+
+// StatusOf tells where a run stands.
+func StatusOf(ctx context.Context, run Run) (Status, error) {
+	header := run.Header()
+	if header.Unreadable != nil {
+		return newStatus(header, Facts{Job: JobStopped, Stopped: diag.First(header.Unreadable)}), nil
+	}
+	facts, err := run.Facts(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	return newStatus(header, facts), nil
+}
+
+func newStatus(h Header, f Facts) Status {
+	status := Status{
+		RunID:    h.RunID,
+		RunDir:   h.Dir,
+		State:    stateOf(f),
+		Progress: event.Progress{Total: h.Total, Done: f.Done},
+		Suite:    h.Suite,
+		User:     h.User,
+		Created:  h.Created,
+	}
+	if s := h.Schedule; s != nil {
+		status.Queue = s.Queue
+		status.Priority = s.Priority
+		status.NotBefore = s.NotBefore
+		status.Fleet = s.Fleet
+	}
+	if status.State == Dead {
+		status.Reason = f.Stopped
+	}
+	if f.Job == NoJob && !f.Complete && !f.Executing {
+		status.Queue = ""
+	}
+	return status
+}
+
+func stateOf(f Facts) State {
+	switch {
+	case f.Complete:
+		return Completed
+	case f.Executing:
+		// Even if it was told to stop: the trials that are still running may complete it.
+		return Running
+	case f.Stopped != nil && f.Stopped.Code == diag.JobCanceled:
+		return Canceled
+	case f.Stopped != nil:
+		return Dead
+	case f.Job == JobWaiting:
+		return Queued
+	}
+	return Interrupted
+}
+
+// Err says why the run will not complete unless someone acts. It is nil if it has or may.
+func (s Status) Err() error {
+	switch {
+	case s.State == Canceled:
+		return engine.Canceled(s.RunID)
+	case s.State == Interrupted && s.Fleet && s.RunDir != "":
+		return engine.Interrupted(s.RunID).Hintf("this is only a copy of a fleet's run; add --fleet to ask the fleet")
+	case s.State == Interrupted && !s.needsWorker():
+		return engine.Interrupted(s.RunID)
+	case s.State != Dead:
+		return nil
+	case s.Reason.Code == diag.JobDead:
+		return s.Reason
+	}
+	return errors.Join(s.Reason, diag.JobDead.Errorf("job %s was set aside with %s", s.RunID, s.Reason.Code))
+}
+
+// needsWorker reports whether the run's job waits for a worker to take or to recover it.
+func (s Status) needsWorker() bool {
+	return s.State == Queued || (s.State == Interrupted && s.Queue != "")
+}
+
+// ended reports whether the run stays as it is until someone acts.
+func (s Status) ended() bool { return s.State == Completed || s.Err() != nil }
+
+// Unserved reports whether a run with this status waits in a queue that none of the workers serves.
+func (s Status) Unserved(workers []engine.WorkerInfo) bool {
+	return s.needsWorker() && !Serves(workers, s.Queue)
+}
+
+// Serves reports whether any of the workers serves a queue.
+func Serves(workers []engine.WorkerInfo, queue string) bool {
+	return slices.ContainsFunc(workers, func(w engine.WorkerInfo) bool { return slices.Contains(w.Queues, queue) })
+}
+
+// Unserved reports whether a run with that status waits for a worker, and none is alive for it.
+func Unserved(ctx context.Context, run Run, status Status) bool {
+	if !status.needsWorker() {
+		return false
+	}
+	served, err := run.Served(ctx)
+	return err == nil && !served // in doubt, nobody is told to start a worker
+}

@@ -1,0 +1,184 @@
+package spoolq
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/engine"
+	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/local"
+	"evalctl/jobs/internal/queue"
+	"evalctl/jobs/internal/statedir"
+	"evalctl/jobs/internal/ticket"
+	"evalctl/spool"
+)
+
+// Run is the [queue.Run] of a run directory, together with its job if it has one.
+type Run struct {
+	dir    *artifacts.Run
+	header queue.Header
+	// backend is the state directory around the run. Only a run that hasSpool can have a job there.
+	backend  Backend
+	hasSpool bool
+
+	log         event.Tail
+	wasComplete bool // when Facts last looked
+}
+
+// NewRun returns the run in dir, which may be a copy outside any state directory.
+func NewRun(dir *artifacts.Run) *Run {
+	info := dir.Info
+	r := &Run{dir: dir, log: event.Tail{Path: dir.EventsPath()}}
+	r.header = queue.Header{
+		RunID: info.RunID,
+		Dir:   dir.Dir,
+		Suite: info.Suite.Name,
+		User:  info.Acknowledgment.User,
+		// The time of creation may be a fixed one; that of the consent is real.
+		Created:  info.Acknowledgment.Time,
+		Total:    info.TrialCount(),
+		Schedule: info.Schedule,
+		Mine:     info.Acknowledgment.User == ticket.User(),
+	}
+	if path, err := filepath.Abs(dir.Dir); err == nil {
+		r.backend = Backend{Dir: filepath.Dir(filepath.Dir(path))}
+		r.hasSpool = info.Schedule != nil && path == statedir.Run(r.backend.Dir, info.RunID)
+	}
+	return r
+}
+
+// Header implements [queue.Run].
+func (r *Run) Header() queue.Header { return r.header }
+
+// Facts implements [queue.Run].
+func (r *Run) Facts(context.Context) (queue.Facts, error) {
+	facts, err := r.quickFacts()
+	if err != nil {
+		return queue.Facts{}, err
+	}
+	r.wasComplete = facts.Complete
+	facts.Changed = r.lastChange()
+	facts.Done, err = r.dir.Published()
+	return facts, err
+}
+
+// quickFacts lists no directory.
+func (r *Run) quickFacts() (queue.Facts, error) {
+	if r.dir.Completed() {
+		return queue.Facts{Complete: true}, nil
+	}
+	// Whoever has the lock leaves a job or a manifest before letting go, so the order of these
+	// three looks matters.
+	locked := r.dir.Locked()
+	_, entry, err := r.findJob()
+	if err != nil && !errors.Is(err, errNoJob) {
+		return queue.Facts{}, err
+	}
+	if r.dir.Completed() {
+		return queue.Facts{Complete: true}, nil
+	}
+
+	switch entry.State {
+	case spool.Ready:
+		return queue.Facts{Job: queue.JobWaiting}, nil
+	case spool.Active:
+		return queue.Facts{Job: queue.JobClaimed, Executing: entry.Owned}, nil
+	case spool.Dead:
+		return queue.Facts{Job: queue.JobStopped, Stopped: reasonOf(entry)}, nil
+	case spool.Canceled:
+		return queue.Facts{Job: queue.JobStopped, Stopped: engine.Canceled(r.header.RunID)}, nil
+	}
+	// A job in done/ is as good as none: its run has lost the manifest, and no worker will notice.
+	facts := queue.Facts{Job: queue.NoJob, Executing: locked}
+	if local.CancelRequested(r.dir) {
+		facts.Stopped = engine.Canceled(r.header.RunID)
+	}
+	return facts, nil
+}
+
+func (r *Run) lastChange() time.Time {
+	var last time.Time
+	for _, path := range []string{r.dir.Dir, r.dir.EventsPath()} {
+		info, err := os.Stat(path)
+		if err == nil && info.ModTime().After(last) {
+			last = info.ModTime()
+		}
+	}
+	return last
+}
+
+// Poll takes the progress from the run's log, which is far less to read than its trials.
+func (r *Run) Poll(_ context.Context, progress func(event.Progress)) (queue.Facts, error) {
+	facts, err := r.quickFacts()
+	if err != nil || progress == nil {
+		return facts, err
+	}
+	return facts, r.log.Read(func(line []byte) error {
+		if p, ok := event.ParseProgress(line); ok {
+			progress(p)
+		}
+		return nil
+	})
+}
+
+// Served implements [queue.Run].
+func (r *Run) Served(ctx context.Context) (bool, error) {
+	workers, err := r.backend.Workers(ctx)
+	if err != nil {
+		return false, err
+	}
+	return queue.Serves(workers, r.header.Schedule.Queue), nil
+}
+
+// Fetch has nothing to copy.
+func (r *Run) Fetch(context.Context) (*artifacts.Run, error) { return r.dir, nil }
+
+// Cancel moves a job that nobody holds to canceled/. For any other run it leaves a request, which
+// the run's executor looks for.
+func (r *Run) Cancel(context.Context) error {
+	job, err := r.lockJob(0)
+	if errors.Is(err, errNoJob) || diag.Is(err, diag.RunBusy) {
+		return local.RequestCancel(r.dir)
+	}
+	if err != nil {
+		return err
+	}
+	defer job.Unlock()
+	if r.dir.Completed() || job.State == spool.Dead {
+		return nil
+	}
+	return moveJob(job, engine.Canceled(r.header.RunID))
+}
+
+// Remove implements [queue.Run].
+func (r *Run) Remove(context.Context) error {
+	owner, err := r.lock()
+	if err != nil {
+		return err
+	}
+	defer owner.unlock()
+	if !r.wasComplete && (isLive(owner.job) || r.dir.Completed()) {
+		return queue.ErrChanged
+	}
+	return r.removeLocked(owner)
+}
+
+// removeLocked deletes the run and its job. The run vanishes by one rename, so that if we die what
+// is left is swept away like any draft.
+func (r *Run) removeLocked(owner *ownership) error {
+	hidden := atomicfile.TempName(filepath.Dir(r.dir.Dir))
+	if err := os.Rename(r.dir.Dir, hidden); err != nil {
+		return err
+	}
+	var jobErr error
+	if owner.job != nil {
+		jobErr = owner.job.Remove()
+	}
+	return errors.Join(jobErr, atomicfile.RemoveAll(hidden))
+}

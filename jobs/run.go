@@ -1,0 +1,72 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/queue"
+	"evalctl/jobs/internal/spoolq"
+	"evalctl/jobs/internal/trial"
+)
+
+// Run is a run directory, together with its job if it has one.
+type Run struct{ *artifacts.Run }
+
+// Open opens the run in dir, which may be a copy outside any state directory.
+func Open(dir string) (*Run, error) {
+	run, err := artifacts.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{run}, nil
+}
+
+// Status is [Job.Status].
+func (r *Run) Status() (Status, error) { return r.Job().Status(context.Background()) }
+
+// Wait is [Job.Wait].
+func (r *Run) Wait(ctx context.Context, o WaitOptions) (*artifacts.Report, error) {
+	out, err := r.Job().Wait(ctx, o)
+	return out.Report, err
+}
+
+// Cancel is [Job.Cancel].
+func (r *Run) Cancel(ctx context.Context) error { return r.Job().Cancel(ctx) }
+
+// Retry is [Job.Retry].
+func (r *Run) Retry(consent Consent, limits LimitChange) error {
+	return r.Job().Retry(context.Background(), consent, limits)
+}
+
+// Log hands each line of the run's log to emit. With follow it goes on until the run has ended,
+// in whatever way.
+func (r *Run) Log(ctx context.Context, follow bool, emit func(line []byte) error) error {
+	log := event.Tail{Path: r.EventsPath()}
+	if !follow {
+		return log.Read(emit)
+	}
+	return queue.Follow(ctx, spoolq.NewRun(r.Run), func() error { return log.Read(emit) })
+}
+
+// Checkout rebuilds the workspace that the runner left in a trial, in a directory that is new or
+// empty. It says what could not be restored.
+func (r *Run) Checkout(id artifacts.TrialID, dir string) (gaps []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if len(entries) > 0 || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
+		return nil, diag.RunConflict.Errorf("%s exists and is not an empty directory", dir).Hintf("name a new one")
+	}
+	if err := os.MkdirAll(dir, 0o775); err != nil {
+		return nil, err
+	}
+	dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
+	}
+	return trial.Checkout(r.Run, id, dir)
+}
