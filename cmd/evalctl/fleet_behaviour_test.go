@@ -17,6 +17,8 @@ type site struct {
 	*project
 	// workerBox returns the producer's own project for the spool, and a new one for a fleet.
 	workerBox func() *project
+	// editRecord rewrites what describes a run: its run.json, or its record on the fleet.
+	editRecord func(id string, edit func(string) string)
 }
 
 // gatedRunner notes each start in $PROJECT/starts, and passes once $PROJECT/go exists.
@@ -40,22 +42,6 @@ func (p *project) awaitPasses(id string, trials int) answer {
 	return a
 }
 
-func (p *project) requireRunState(id, want string) {
-	p.t.Helper()
-	if a := p.evalctl(0, "status", id); a.Data.State != want {
-		p.t.Fatalf("want %s:\n%s", want, a.raw)
-	}
-}
-
-func (p *project) requireRefusal(exit int, code string, args ...string) answer {
-	p.t.Helper()
-	a := p.evalctl(exit, args...)
-	if a.code() != code {
-		p.t.Fatalf("%v: want %s:\n%s", args, code, a.raw)
-	}
-	return a
-}
-
 func TestSpoolAndFleetBehaveAlike(t *testing.T) {
 	t.Parallel()
 	for name, behaviour := range map[string]func(*testing.T, site){
@@ -70,16 +56,35 @@ func TestSpoolAndFleetBehaveAlike(t *testing.T) {
 		"shutdowns":             behaveOnShutdown,
 		"missing variable":      behaveWithoutVariable,
 		"prune":                 behaveOnPrune,
+
+		"retry while running": behaveOnRetryWhileRunning,
+		"doctor":              behaveInDoctor,
+
+		"budget stops":              budgetLimit().stopsAndContinues,
+		"budget overshoot":          budgetLimit().boundsOvershoot,
+		"budget added on retry":     budgetLimit().isAddedOnRetry,
+		"budget on last trial":      budgetLimit().sparesCompleteRun,
+		"budget and retries":        behaveWithBudgetAndRetries,
+		"budget with typo":          behaveWithTypoInBudget,
+		"max errors stops":          errorLimit().stopsAndContinues,
+		"max errors overshoot":      errorLimit().boundsOvershoot,
+		"max errors added on retry": errorLimit().isAddedOnRetry,
+		"max errors on last trial":  errorLimit().sparesCompleteRun,
+		"max errors and retries":    behaveWithErrorLimitAndRetries,
+
+		"latest":                  behaveWithLatest,
+		"latest of newer format":  behaveWithNewerLatest,
+		"latest after unreadable": behaveWithOlderUnreadableRuns,
 	} {
 		t.Run(name+"/spool", func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t)
-			behaviour(t, site{p, func() *project { return p }})
+			behaviour(t, site{p, func() *project { return p }, p.editRunFile})
 		})
 		t.Run(name+"/fleet", func(t *testing.T) {
 			t.Parallel()
 			s := startServer(t)
-			behaviour(t, site{s.box(), s.box})
+			behaviour(t, site{s.box(), s.box, s.editRecord})
 		})
 	}
 }
@@ -101,7 +106,7 @@ func behaveLikeLocalRun(t *testing.T, s site) {
 		len(w.logged("trial.finish")) != 8 || len(w.logged("job.finish")) != 1 {
 		t.Errorf("the worker logged:\n%s", &w.stderr)
 	}
-	s.requireRunState("latest", "completed")
+	s.wantState("latest", "completed", 8)
 	for _, a := range []answer{s.evalctl(0, "wait", "r.1"), s.evalctl(6, "wait", "latest", "--fail-on-fail"), offline.evalctl(0, "report", "r.1")} {
 		if a.Data.ReportHash != local.Data.ReportHash || a.Data.Run.StatusCounts != (counts{4, 2, 2}) {
 			t.Errorf("a local run gave %s, but:\n%s", local.Data.ReportHash, a.raw)
@@ -125,19 +130,19 @@ func behaveOnSameID(t *testing.T, s site) {
 	if !queued.Data.Existing || done.Data.State != "completed" || len(s.runnerStarts()) != 2 {
 		t.Errorf("started %v:\n%s%s", s.runnerStarts(), queued.raw, done.raw)
 	}
-	s.requireRefusal(5, "E_RUN_CONFLICT", "enqueue", "s", "--run-id", "r", "--repeat", "2")
-	s.requireRefusal(5, "E_RUN_CONFLICT", "jobs", "retry", "r")
+	s.wantRefusal(5, "E_RUN_CONFLICT", "enqueue", "s", "--run-id", "r", "--repeat", "2")
+	s.wantRefusal(5, "E_RUN_CONFLICT", "jobs", "retry", "r")
 }
 
 func behaveAtGate(_ *testing.T, s site) {
 	s.suite("s", "echo ok", 1)
 	unwilling := s.with(ackVariable + "=0")
-	unwilling.requireRefusal(2, "E_UNSANDBOXED_RUNNER_UNACK", "enqueue", "s", "--run-id", "r")
-	s.requireRefusal(1, "E_RUN_NOT_FOUND", "status", "r")
+	unwilling.wantRefusal(2, "E_UNSANDBOXED_RUNNER_UNACK", "enqueue", "s", "--run-id", "r")
+	s.wantRefusal(1, "E_RUN_NOT_FOUND", "status", "r")
 	s.evalctl(0, "enqueue", "s", "--run-id", "r")
 	s.evalctl(0, "jobs", "cancel", "r")
-	unwilling.requireRefusal(2, "E_UNSANDBOXED_RUNNER_UNACK", "jobs", "retry", "r")
-	s.requireRunState("r", "canceled")
+	unwilling.wantRefusal(2, "E_UNSANDBOXED_RUNNER_UNACK", "jobs", "retry", "r")
+	s.wantState("r", "canceled", 0)
 }
 
 func behaveWithQueues(_ *testing.T, s site) {
@@ -148,8 +153,8 @@ func behaveWithQueues(_ *testing.T, s site) {
 	s.workerBox().drain("--queue", "gpu", "--queue", "default")
 	s.awaitPasses("gpu", 1)
 	s.awaitPasses("default", 1)
-	s.requireRefusal(4, "E_WAIT_TIMEOUT", "wait", "gpu.big", "--timeout", "0.1")
-	s.requireRunState("gpu.big", "queued")
+	s.wantRefusal(4, "E_WAIT_TIMEOUT", "wait", "gpu.big", "--timeout", "0.1")
+	s.wantState("gpu.big", "queued", 0)
 }
 
 func behaveInOrder(t *testing.T, s site) {
@@ -196,10 +201,10 @@ func behaveOnCancel(t *testing.T, s site) {
 	s.evalctl(0, "enqueue", "s", "--run-id", "r")
 	w := s.workerBox().worker("--slots", "1")
 	s.awaitRunnerStarts(1)
-	s.requireRunState("r", "running")
+	s.wantState("r", "running", 1)
 	s.evalctl(0, "jobs", "cancel", "r")
 	w.awaitEvent("job.cancel", 1)
-	if a := s.requireRefusal(3, "E_JOB_CANCELED", "wait", "r"); a.Data.Progress.Done != 1 {
+	if a := s.wantRefusal(3, "E_JOB_CANCELED", "wait", "r"); a.Data.Progress.Done != 1 {
 		t.Error(a.raw)
 	}
 	if a := s.evalctl(0, "report", "r", "--partial"); a.Data.Run.StatusCounts != (counts{Pass: 1}) {
@@ -237,8 +242,8 @@ func behaveWithoutVariable(_ *testing.T, s site) {
 	s.write("evals/suites/s/suite.json", `{"runner": {"argv": ["echo", "ok"], "env_required": ["MODEL"]}}`)
 	s.evalctl(0, "enqueue", "s", "--run-id", "r")
 	s.workerBox().drain().awaitEvent("job.dead", 1)
-	s.requireRunState("r", "dead")
-	s.requireRefusal(3, "E_ENV_MISSING", "wait", "r")
+	s.wantState("r", "dead", 0)
+	s.wantRefusal(3, "E_ENV_MISSING", "wait", "r")
 	s.evalctl(0, "jobs", "retry", "r")
 	s.workerBox().with("MODEL=m").drain()
 	s.awaitPasses("r", 2)
@@ -252,9 +257,9 @@ func behaveOnPrune(t *testing.T, s site) {
 	box.drain()
 	s.evalctl(0, "jobs", "prune", "--older-than", "0")
 	s.evalctl(0, "jobs", "prune", "--older-than", "1h", "--yes")
-	s.requireRunState("r", "completed")
+	s.wantState("r", "completed", 2)
 	s.evalctl(0, "jobs", "prune", "--older-than", "0", "--unfinished", "--yes")
-	s.requireRefusal(1, "E_RUN_NOT_FOUND", "status", "r")
+	s.wantRefusal(1, "E_RUN_NOT_FOUND", "status", "r")
 	if list := s.evalctl(0, "jobs", "list").raw; !strings.Contains(list, `"waiting"`) || strings.Contains(list, `"r"`) {
 		t.Error(list)
 	}
@@ -262,5 +267,59 @@ func behaveOnPrune(t *testing.T, s site) {
 	s.evalctl(0, "enqueue", "s", "--run-id", "r")
 	box.drain("--queue", "default", "--queue", "other")
 	s.awaitPasses("r", 2)
-	s.requireRunState("waiting", "completed")
+	s.wantState("waiting", "completed", 2)
+}
+
+func behaveOnRetryWhileRunning(_ *testing.T, s site) {
+	suite := s.heldSuite("r", 2, "echo ok")
+	s.enqueueAs("r")
+	s.workerBox().worker("--slots", "1")
+	suite.awaitStarts(1)
+	s.wantRefusal(4, "E_RUN_BUSY", "jobs", "retry", "r")
+	suite.release("all")
+	s.awaitPasses("r", 2)
+	suite.wantStarts("c1 c2")
+}
+
+type diagnosis struct{ Component, Health, Message, Remedy string }
+
+// doctorWarnings returns what doctor finds wrong with one component.
+func (p *project) doctorWarnings(component string) []diagnosis {
+	p.t.Helper()
+	a := p.evalctl(0, "doctor", "--component", component)
+	checks := queueData[struct{ Checks []diagnosis }](p.t, a).Checks
+	if len(checks) == 0 || slices.ContainsFunc(checks, func(d diagnosis) bool { return d.Component != component }) {
+		p.t.Fatalf("want checks of %s, and no others: %s", component, a.raw)
+	}
+	return slices.DeleteFunc(checks, func(d diagnosis) bool { return d.Health == "ok" })
+}
+
+// wantDoctorWarning requires that doctor has just one warning about a component.
+func (p *project) wantDoctorWarning(component, message, remedy string) {
+	p.t.Helper()
+	found := p.doctorWarnings(component)
+	if len(found) != 1 || found[0].Health != "warning" ||
+		!strings.Contains(found[0].Message, message) || !strings.Contains(found[0].Remedy, remedy) {
+		p.t.Errorf("want a warning with %q and the remedy %q, got %+v", message, remedy, found)
+	}
+}
+
+func (p *project) wantNoDoctorWarning(component string) {
+	p.t.Helper()
+	if found := p.doctorWarnings(component); len(found) > 0 {
+		p.t.Errorf("doctor warns: %+v", found)
+	}
+}
+
+func behaveInDoctor(_ *testing.T, s site) {
+	s.suite("r", "echo ok", 1)
+	s.runnerKey("r", `"env_required": ["MODEL"]`)
+	s.enqueueAs("r", "--queue", "gpu")
+	s.wantDoctorWarning("workers", "queue gpu", "--queue gpu")
+	s.wantNoDoctorWarning("dead-jobs")
+
+	s.workerBox().drain("--queue", "gpu")
+	s.wantNoDoctorWarning("workers")
+	s.wantDoctorWarning("dead-jobs", "r is dead (E_ENV_MISSING)", "evalctl jobs retry r ")
+	s.wantRefusal(1, "E_UNKNOWN_COMPONENT", "doctor", "--component", "wrokers")
 }

@@ -7,6 +7,8 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"os"
 	"os/exec"
@@ -18,6 +20,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // natsServer is a real server on loopback: the embedded one, or the program that $NATS_SERVER names.
@@ -28,14 +32,26 @@ type natsServer struct {
 	config  string
 	address string
 	stop    func()
+	// process is nil for an embedded server.
+	process *process
 }
 
 const anyPort = "127.0.0.1:-1"
 
-func startServer(t testing.TB) *natsServer {
+// newServer configures a server with JetStream and any further settings, and does not start it.
+func newServer(t testing.TB, settings ...string) *natsServer {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("starts a NATS server")
+	}
 	s := &natsServer{t: t, dir: t.TempDir(), address: anyPort}
-	s.config = fmt.Sprintf("listen: %q\njetstream { store_dir: %q }\n", anyPort, s.dir)
+	s.config = fmt.Sprintf("listen: %q\njetstream { store_dir: %q }\n%s\n", anyPort, s.dir, strings.Join(settings, "\n"))
+	return s
+}
+
+func startServer(t testing.TB, settings ...string) *natsServer {
+	t.Helper()
+	s := newServer(t, settings...)
 	s.start()
 	return s
 }
@@ -44,7 +60,7 @@ func startServer(t testing.TB) *natsServer {
 // certificate, server.pem, is its own authority, and serves clients too.
 func startDeployedServer(t testing.TB, password string, edits ...string) *natsServer {
 	t.Helper()
-	s := &natsServer{t: t, dir: t.TempDir(), address: anyPort}
+	s := newServer(t)
 	config, err := os.ReadFile("../../deploy/nats/nats-server.conf")
 	s.check(err)
 	s.config = strings.NewReplacer(edits...).Replace(string(config))
@@ -85,14 +101,20 @@ func (s *natsServer) writeCertificate() {
 	s.write("server.key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
 }
 
-func (s *natsServer) start() {
+// writeConfig returns the file's path.
+func (s *natsServer) writeConfig() string {
 	s.t.Helper()
 	s.write("nats-server.conf", []byte(strings.Replace(s.config, anyPort, s.address, 1)))
-	if program := os.Getenv("NATS_SERVER"); program != "" {
-		s.startProgram(program)
+	return s.path("nats-server.conf")
+}
+
+func (s *natsServer) start() {
+	s.t.Helper()
+	if os.Getenv("NATS_SERVER") != "" {
+		s.startAsProcess()
 		return
 	}
-	options, err := server.ProcessConfigFile(s.path("nats-server.conf"))
+	options, err := server.ProcessConfigFile(s.writeConfig())
 	s.check(err)
 	options.NoLog, options.NoSigs = true, true
 	embedded, err := server.NewServer(options)
@@ -108,9 +130,48 @@ func (s *natsServer) start() {
 	s.address = embedded.Addr().String()
 }
 
-func (s *natsServer) startProgram(program string) {
+// serverConfigVariable makes the test binary a NATS server, with the configuration that it names.
+const serverConfigVariable = "EVALCTL_TEST_NATS_CONFIG"
+
+func init() {
+	config := os.Getenv(serverConfigVariable)
+	if config == "" {
+		return
+	}
+	options, err := server.ProcessConfigFile(config)
+	if err != nil {
+		log.Fatal(err)
+	}
+	embedded, err := server.NewServer(options)
+	if err != nil {
+		log.Fatal(err)
+	}
+	embedded.ConfigureLogger()
+	embedded.Start()
+	// The input ends when the tests do, even if they are killed.
+	_, _ = io.Copy(io.Discard, os.Stdin)
+	os.Exit(0)
+}
+
+func (s *natsServer) command() *exec.Cmd {
 	s.t.Helper()
-	proc := startProcess(s.t, exec.Command(program, "-c", s.path("nats-server.conf")))
+	if program := os.Getenv("NATS_SERVER"); program != "" {
+		return exec.Command(program, "-c", s.writeConfig())
+	}
+	self, err := os.Executable()
+	s.check(err)
+	cmd := exec.Command(self)
+	cmd.Env = append(os.Environ(), serverConfigVariable+"="+s.writeConfig())
+	_, err = cmd.StdinPipe() // cmd.Wait closes it
+	s.check(err)
+	return cmd
+}
+
+// startAsProcess starts a server that can be killed.
+func (s *natsServer) startAsProcess() {
+	s.t.Helper()
+	proc := startProcess(s.t, s.command())
+	s.process = proc
 	s.stop = func() {
 		proc.signal(syscall.SIGINT)
 		proc.wait()
@@ -118,7 +179,7 @@ func (s *natsServer) startProgram(program string) {
 	eventually(s.t, "the server is ready", func() bool {
 		select {
 		case <-proc.exited:
-			s.t.Fatalf("%s exited:\n%s", program, &proc.stderr)
+			s.t.Fatalf("the server exited:\n%s", &proc.stderr)
 		default:
 		}
 		return strings.Contains(proc.stderr.String(), "Server is ready")
@@ -129,5 +190,18 @@ func (s *natsServer) startProgram(program string) {
 // box returns a machine of the fleet: a project that shares no directory with any other.
 func (s *natsServer) box() *project {
 	s.t.Helper()
-	return newProject(s.t).with("EVALCTL_FLEET=nats://" + s.address)
+	return newProject(s.t).with("EVALCTL_FLEET=" + s.url())
+}
+
+func (s *natsServer) url() string { return "nats://" + s.address }
+
+// connectJetStream returns a client for a test that looks at or changes what a server stores.
+func connectJetStream(t testing.TB, url string, options ...nats.Option) jetstream.JetStream {
+	t.Helper()
+	conn, err := nats.Connect(url, append(options, nats.Timeout(testTimeout), nats.MaxReconnects(-1))...)
+	orFatal(t, err)
+	t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	orFatal(t, err)
+	return js
 }

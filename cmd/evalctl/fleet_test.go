@@ -193,7 +193,7 @@ func TestFleetBlamesOnlyTheKiller(t *testing.T) {
 	}
 	last := s.box().drain()
 	p.awaitPasses("bystander", 1)
-	a := p.requireRefusal(3, "E_JOB_DEAD", "wait", "killer")
+	a := p.wantRefusal(3, "E_JOB_DEAD", "wait", "killer")
 	if log := last.stderr.String(); strings.Count(log, `"hint":"see whether that case`) != 1 {
 		t.Errorf("the hint is not logged once:\n%s", log)
 	}
@@ -210,17 +210,17 @@ func TestFleetRefusals(t *testing.T) {
 	s := startServer(t)
 	p := s.box()
 	p.suite("s", "echo ok", 1)
-	for _, option := range [][]string{{"--jobs", "2"}, {"--priority", "1"}, {"--after", "1h"}, {"--at", "23:00"}, {"--max-errors", "1"}, {"--budget", "usd=1"}} {
-		a := p.requireRefusal(1, "E_USAGE", slices.Concat([]string{"enqueue", "s"}, option)...)
+	for _, option := range [][]string{{"--jobs", "2"}, {"--priority", "1"}, {"--after", "1h"}, {"--at", "23:00"}} {
+		a := p.wantRefusal(1, "E_USAGE", slices.Concat([]string{"enqueue", "s"}, option)...)
 		if !strings.Contains(a.Errors[0].Message, option[0]) {
 			t.Errorf("%s is not named:\n%s", option[0], a.raw)
 		}
 	}
-	p.evalctl(0, "enqueue", "s", "--run-id", "r")
-	p.requireRefusal(1, "E_USAGE", "jobs", "retry", "r", "--max-errors", "0")
+	p.evalctl(0, "enqueue", "s", "--run-id", "r", "--max-errors", "1", "--budget", "usd=1")
+	p.evalctl(0, "jobs", "retry", "r", "--max-errors", "0", "--budget", "usd=2")
 	s.stop()
 	for _, args := range [][]string{{"enqueue", "s"}, {"wait", "r"}, {"status", "r"}, {"jobs", "list"}} {
-		p.requireRefusal(4, "E_JOB_TRANSIENT", args...)
+		p.wantRefusal(4, "E_JOB_TRANSIENT", args...)
 	}
 	if w := p.start("evalctl-worker"); w.wait() != 4 {
 		t.Error(&w.stderr)
