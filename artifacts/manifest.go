@@ -28,7 +28,7 @@ type manifest struct {
 func (r *Run) Complete() (*Report, error) {
 	var background errgroup.Group
 	background.Go(r.Sync)
-	// Each trial took its hidden files and scorers from the snapshot anew.
+	// Each trial took its hidden files and scorers from the snapshot again.
 	background.Go(r.checkSnapshot)
 	// The lock's holder has written or recovered every trial, so their records are enough.
 	report, trialsDigest, err := r.summarize(scanOptions{})

@@ -25,7 +25,7 @@ func (w *Watcher) notice(path string) fs.FileInfo {
 	dir, k := filepath.Dir(path), keyOf(info.Name())
 	if dir == w.spool.dir(Ready, "") {
 		if !info.IsDir() {
-			w.reject(path, info, "it lay directly in ready/, and jobs belong in ready/QUEUE/")
+			w.reject(path, info, "it was directly in ready/, and jobs belong in ready/QUEUE/")
 		}
 		return nil
 	}
@@ -52,7 +52,7 @@ func whyNotAJob(k Key, queue string, info fs.FileInfo) string {
 	case info.Size() > maxPayload:
 		return fmt.Sprintf("it holds %d bytes, and a job file holds at most 1 MiB", info.Size())
 	case !k.foreign() && k.Queue != queue:
-		return fmt.Sprintf("it lay in queue %q but is a job of queue %q", queue, k.Queue)
+		return fmt.Sprintf("it was in queue %q but is a job of queue %q", queue, k.Queue)
 	}
 	return ""
 }

@@ -7,7 +7,7 @@ VERSION=$(sed -n 's/^const Version = "\(.*\)"$/\1/p' cmd/internal/cmdline/cmdlin
 : "${VERSION:?cmd/internal/cmdline/cmdline.go declares no Version}"
 export VERSION
 
-# stage lays out one platform's files in dist/stage, for the archive and the package alike.
+# stage puts one platform's files in dist/stage, for the archive and the package alike.
 stage() {
 	mkdir -p dist/stage/completions
 	CGO_ENABLED=0 GOOS=$1 GOARCH=$2 $GO build -trimpath -tags "$TAGS" -ldflags "-s -w $LDFLAGS" \

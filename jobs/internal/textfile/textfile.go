@@ -54,7 +54,7 @@ func NewScanner(r io.Reader, maxBytes int, split bufio.SplitFunc) *bufio.Scanner
 	return s
 }
 
-// fullReader fills whole buffers. A scanner starts its token anew after each read, so short reads
+// fullReader fills whole buffers. A scanner starts its token again after each read, so short reads
 // would take quadratic time. [io.ReadFull] would hide a truncated gzip stream's error among its own.
 type fullReader struct{ r io.Reader }
 

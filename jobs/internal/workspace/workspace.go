@@ -72,7 +72,7 @@ func (w *Workspace) root() (stat, bool) {
 		return stat{}, false
 	}
 	if st.ino != w.baseline["."].ino && !w.parent.isLink() {
-		// A directory made anew will do, but not one reached through a link put above it.
+		// A new directory will do, but not one reached through a link put above it.
 		if parent, err := lstat(filepath.Dir(w.Dir)); err != nil || !parent.isDir() {
 			return stat{}, false
 		}
