@@ -216,6 +216,10 @@ func runWhileNodeIsLost(t *testing.T, c *natsCluster, node int) {
 	if listed := p.listedRuns("jobs", "list"); !strings.HasPrefix(listed, during) {
 		t.Errorf("without node %d, the runs listed are %q", node, listed)
 	}
+	offline := fmt.Sprintf("server node%d is offline", node)
+	eventually(t, "doctor says that "+offline, func() bool {
+		return strings.Contains(p.evalctl(0, "doctor", "--component", "fleet").raw, offline)
+	})
 	// Its snapshot is new too.
 	next := p.heldSuite(after, 2, "echo ok")
 	next.release("all")

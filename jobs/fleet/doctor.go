@@ -5,14 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"evalctl/jobs/internal/queue"
 )
 
-// nearlyFull is the share of a limit from which doctor warns.
-const nearlyFull = 0.9
+const (
+	// nearlyFull is the share of a limit from which doctor warns.
+	nearlyFull = 0.9
+	// maxSilence is several of the heartbeats between a stream's replicas.
+	maxSilence = 4 * time.Second
+)
 
 // checkServer is doctor's component "fleet".
 func (f *Fleet) checkServer(ctx context.Context, found *queue.Findings) error {
@@ -109,7 +114,9 @@ func offlineServers(info *jetstream.StreamInfo) []string {
 	}
 	var names []string
 	for _, peer := range info.Cluster.Replicas {
-		if peer.Offline {
+		// Offline is set late for a server that was killed. Active is 0 for one that the leader never heard.
+		silent := peer.Active > maxSilence || (peer.Active == 0 && !peer.Current)
+		if peer.Offline || silent {
 			names = append(names, peer.Name)
 		}
 	}

@@ -191,7 +191,11 @@ func (c *consumer) take(ctx context.Context) (*engine.Task, error) {
 			return nil, err
 		}
 	}
-	msg, err := c.pull()
+	var msg jetstream.Msg
+	err := c.fleet.withFailover(ctx, func() (err error) {
+		msg, err = c.pull()
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -201,12 +205,12 @@ func (c *consumer) take(ctx context.Context) (*engine.Task, error) {
 // pull gives the queues turns, and waits only if none has a message.
 func (c *consumer) pull() (jetstream.Msg, error) {
 	for range c.queues {
-		msg, err := c.firstOf(c.nextQueue().FetchNoWait(1))
+		msg, err := firstOf(c.nextQueue().FetchNoWait(1))
 		if !errors.Is(err, errQueuesEmpty) {
 			return msg, err
 		}
 	}
-	return c.firstOf(c.nextQueue().Fetch(1, jetstream.FetchMaxWait(pullTimeout)))
+	return firstOf(c.nextQueue().Fetch(1, jetstream.FetchMaxWait(pullTimeout)))
 }
 
 func (c *consumer) nextQueue() jetstream.Consumer {
@@ -215,16 +219,16 @@ func (c *consumer) nextQueue() jetstream.Consumer {
 }
 
 // firstOf waits for the answer to a pull.
-func (c *consumer) firstOf(batch jetstream.MessageBatch, err error) (jetstream.Msg, error) {
+func firstOf(batch jetstream.MessageBatch, err error) (jetstream.Msg, error) {
 	const op = "asking for a trial"
 	if err != nil {
-		return nil, c.fleet.explain(remote.Wrap(op, err))
+		return nil, remote.Wrap(op, err)
 	}
 	if msg := <-batch.Messages(); msg != nil {
 		return msg, nil
 	}
 	if err := batch.Error(); err != nil {
-		return nil, c.fleet.explain(remote.Wrap(op, err))
+		return nil, remote.Wrap(op, err)
 	}
 	return nil, errQueuesEmpty
 }
