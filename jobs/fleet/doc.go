@@ -1,11 +1,13 @@
-// Package fleet spreads runs over workers that share a NATS JetStream server and no file system.
-// Whoever can write to the server can run code on every worker.
+// Package fleet spreads runs over workers that share a NATS JetStream server or cluster, and no
+// file system. Whoever can write to the server can run code on every worker.
+//
+// It only claims and stores: [Fleet.Queue] and [Work] apply the same rules as the spool's.
 //
 // # Protocol
 //
 // The server holds, from their first use:
 //
-//	evalctl-runs         key-value   a record for each run id: its ticket, and why it was stopped
+//	evalctl-runs         key-value   a record for each run id: its ticket, its limits, why it stopped
 //	evalctl-snapshots    objects     each suite snapshot, once, by digest
 //	evalctl-work         work queue  a message for each unfinished trial; a consumer for each queue
 //	evalctl-claims       key-value   who began a trial, how often that ended badly, retried attempts
@@ -23,6 +25,9 @@
 //     and only then acknowledges. The first commit wins.
 //   - A lease also runs out while the server is down. So before a worker takes over a trial that
 //     was never handed back, it asks whether the last one still has it. Only silence is a crash.
+//   - A result carries the runner's metrics. For a run with limits, a worker reads the new results
+//     before each attempt.
+//   - On a cluster, every stream has three replicas, and only its leader is believed.
 //   - Records and messages carry a format version. What is newer or unreadable is left as it is.
 //   - A run is complete when every trial has its key. No worker needs to see all of it: whoever
 //     waits assembles the run directory.

@@ -1,5 +1,5 @@
 // Package spoolq is a state directory as a backend: run directories, with their jobs in the spool.
-// [Backend] and [Run] serve the commands, and [Work] serves a worker.
+// [Backend] and [Run] serve the commands, and [Backend.Work] serves a worker.
 //
 // Whoever changes a run locks its job and then its directory. A worker holds both for as long as it
 // executes the run, so a lock that can be taken proves it dead.
