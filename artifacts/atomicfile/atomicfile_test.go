@@ -26,7 +26,8 @@ func check(t *testing.T, err error) {
 func wantNames(t *testing.T, dir string, want ...string) {
 	t.Helper()
 	got, err := atomicfile.Names(dir)
-	if slices.Sort(got); err != nil || !slices.Equal(got, want) {
+	slices.Sort(got)
+	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("%s holds %v (%v), want %v", dir, got, err, want)
 	}
 }

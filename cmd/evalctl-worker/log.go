@@ -46,7 +46,8 @@ type filter struct {
 }
 
 func (f *filter) WriteLevel(level zerolog.Level, line []byte) (int, error) {
-	if f.used.Store(true); level >= f.least {
+	f.used.Store(true)
+	if level >= f.least {
 		// A log that nobody reads any more is no reason to stop working.
 		_, _ = f.Write(line)
 	}

@@ -142,7 +142,8 @@ func (c *chaos) step() {
 	c.producers[i] = &chaosProducer{c.start("evalctl", c.request("enqueue", id)...), id}
 	if c.rand.IntN(3) > 0 {
 		c.pause(30 * time.Millisecond)
-		if c.producers[i].kill(); !c.producers[i].cmd.ProcessState.Exited() {
+		c.producers[i].kill()
+		if !c.producers[i].cmd.ProcessState.Exited() {
 			c.producerKills++
 		}
 	}

@@ -79,7 +79,8 @@ func complete(text, stateDir string) []candidate {
 	}
 	var found []candidate
 	for _, f := range line.candidates(partial, stateDir) {
-		if f.Word = lead + f.Word; strings.HasPrefix(f.Word, partial) {
+		f.Word = lead + f.Word
+		if strings.HasPrefix(f.Word, partial) {
 			found = append(found, f)
 		}
 	}

@@ -225,7 +225,8 @@ func behaveOnShutdown(t *testing.T, s site) {
 	for n := 1; n <= 4; n++ {
 		w := s.workerBox().worker("--grace", "0")
 		s.awaitRunnerStarts(n)
-		if w.signal(syscall.SIGTERM); w.wait() != 0 || len(w.logged("job.release")) != 1 || len(w.logged("job.recover")) > 0 {
+		w.signal(syscall.SIGTERM)
+		if w.wait() != 0 || len(w.logged("job.release")) != 1 || len(w.logged("job.recover")) > 0 {
 			t.Fatal(&w.stderr)
 		}
 	}

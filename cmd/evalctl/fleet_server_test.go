@@ -124,7 +124,8 @@ func (s *natsServer) start() {
 		embedded.WaitForShutdown()
 	}
 	s.t.Cleanup(s.stop)
-	if embedded.Start(); !embedded.ReadyForConnections(testTimeout) {
+	embedded.Start()
+	if !embedded.ReadyForConnections(testTimeout) {
 		s.t.Fatal("the server did not start")
 	}
 	s.address = embedded.Addr().String()

@@ -60,7 +60,8 @@ func TestFleetTrialKeepsItsLease(t *testing.T) {
 	s.fleetWorker(2)
 	s.fleetWorker(2)
 	p.evalctl(0, "enqueue", "s", "--run-id", "r")
-	if p.awaitPasses("r", 1); len(p.runnerStarts()) != 1 {
+	p.awaitPasses("r", 1)
+	if len(p.runnerStarts()) != 1 {
 		t.Errorf("started %v", p.runnerStarts())
 	}
 }

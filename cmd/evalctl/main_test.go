@@ -18,7 +18,8 @@ var buildRoot string
 
 func TestMain(m *testing.M) {
 	var err error
-	if buildRoot, err = os.MkdirTemp("", "evalctl-test-"); err == nil {
+	buildRoot, err = os.MkdirTemp("", "evalctl-test-")
+	if err == nil {
 		err = os.Chmod(buildRoot, 0o755) // some tests run them as other users
 	}
 	if err != nil {

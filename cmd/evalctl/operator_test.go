@@ -114,7 +114,8 @@ func TestDoctorGivesRemedies(t *testing.T) {
 	for _, component := range []string{"permissions", "workers", "dead-jobs"} {
 		wantRemedy(component, "")
 	}
-	if p.evalctl(0, "doctor"); pathExists(p.path("evals")) {
+	p.evalctl(0, "doctor")
+	if pathExists(p.path("evals")) {
 		t.Error("doctor made the state directory")
 	}
 	p.wantRefusal(1, "E_UNKNOWN_COMPONENT", "doctor", "--component", "dsk")

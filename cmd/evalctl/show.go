@@ -63,7 +63,8 @@ func (o *showOptions) run(c *call) error {
 		return err
 	}
 	data := showData{RunID: run.Info.RunID}
-	if data.Detail, err = render.Describe(t); err != nil {
+	data.Detail, err = render.Describe(t)
+	if err != nil {
 		return err
 	}
 	data.Dir = absolute(data.Dir)
@@ -115,17 +116,20 @@ func checkCase(run *jobs.Run, id string) error {
 	if id == "" {
 		e = diag.Usage.Errorf("CASE is missing")
 	}
-	if e.DidYouMean = diag.Nearest(id, ids); e.DidYouMean != "" {
+	e.DidYouMean = diag.Nearest(id, ids)
+	if e.DidYouMean != "" {
 		return e.Hintf("did you mean %q?", e.DidYouMean)
 	}
 	return e.Hintf("its cases are %s", someOf(ids))
 }
 
 func (o *showOptions) rebuild(c *call, run *jobs.Run, id artifacts.TrialID, data showData) (err error) {
-	if data.Gaps, err = run.Checkout(id, o.checkout); err != nil {
+	data.Gaps, err = run.Checkout(id, o.checkout)
+	if err != nil {
 		return err
 	}
-	if data.Checkout = absolute(o.checkout); len(data.Gaps) > 0 {
+	data.Checkout = absolute(o.checkout)
+	if len(data.Gaps) > 0 {
 		c.warn(diag.ChangesTruncated.Warnf("the workspace is not quite as the runner left it: %s", strings.Join(data.Gaps, "; ")))
 	}
 	return c.replyf(data, "Rebuilt the workspace of %s in %s.", id.Case, o.checkout)

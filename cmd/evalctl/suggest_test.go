@@ -39,7 +39,8 @@ func TestSuggestionRaisesTheLimitThatStoppedARun(t *testing.T) {
 	p := newProject(t)
 	p.suite("costly", `echo '{"cost": 5}' > "$EVALCTL_METRICS_FILE"; echo ok`, 3)
 	stopped := p.wantRefusal(3, "E_RUN_STOPPED", "run", "costly", "--jobs", "1", "--budget", "cost=1")
-	if stopped = p.runSuggestion(3, stopped); stopped.Data.Progress.Done != 2 {
+	stopped = p.runSuggestion(3, stopped)
+	if stopped.Data.Progress.Done != 2 {
 		t.Errorf("the run did not advance: %s", stopped.raw)
 	}
 	p.runSuggestion(0, stopped)

@@ -14,12 +14,16 @@ import (
 )
 
 // splitWords reads a command as a shell would, expanding nothing, or else as a JSON list of strings.
-func splitWords(line string) (words []string, err error) {
-	if strings.HasPrefix(strings.TrimSpace(line), `["`) || json.Unmarshal([]byte(line), new([]string)) == nil {
-		if err := json.Unmarshal([]byte(line), &words); err != nil {
-			return nil, fmt.Errorf("it is not a JSON list of strings (%w)", err)
-		}
-	} else if words, err = shell.Split(line); err != nil {
+func splitWords(line string) ([]string, error) {
+	var words []string
+	err := json.Unmarshal([]byte(line), &words)
+	if err != nil && strings.HasPrefix(strings.TrimSpace(line), `["`) {
+		return nil, fmt.Errorf("it is not a JSON list of strings (%w)", err)
+	}
+	if err != nil {
+		words, err = shell.Split(line)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("it is not one command with its arguments (%w); for pipes or redirections, write sh -c '...'", err)
 	}
 	if len(words) == 0 {
@@ -32,15 +36,21 @@ func splitWords(line string) (words []string, err error) {
 func joinWords(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		var err error
-		// The library also quotes keywords such as "case", which is needless in an argument.
-		if quoted[i] = word; !artifacts.IsPlain(word) {
-			if quoted[i], err = shell.Join(word); err != nil {
-				quoted[i] = strconv.Quote(word)
-			}
-		}
+		quoted[i] = quoteWord(word)
 	}
 	return strings.Join(quoted, " ")
+}
+
+func quoteWord(word string) string {
+	// The library also quotes keywords such as "case", which is needless in an argument.
+	if artifacts.IsPlain(word) {
+		return word
+	}
+	quoted, err := shell.Join(word)
+	if err != nil {
+		return strconv.Quote(word)
+	}
+	return quoted
 }
 
 func count(n int, noun string) string { return figure.Plural(n, noun) }

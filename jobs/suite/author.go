@@ -141,14 +141,20 @@ func loadValid(dir string) (*spec.Suite, error) {
 // withKey sets one key of a JSON object, and keeps the others in their author's order.
 func withKey(object []byte, key string, value json.RawMessage) ([]byte, error) {
 	dec := json.NewDecoder(bytes.NewReader(object))
-	_, err := dec.Token()
-	for err == nil && dec.More() {
-		var name json.Token
-		var old json.RawMessage
-		if name, err = dec.Token(); err == nil {
-			err = dec.Decode(&old)
+	if _, err := dec.Token(); err != nil {
+		return nil, err
+	}
+	for dec.More() {
+		name, err := dec.Token()
+		if err != nil {
+			return nil, err
 		}
-		if end := int(dec.InputOffset()); err == nil && name == key {
+		var old json.RawMessage
+		if err := dec.Decode(&old); err != nil {
+			return nil, err
+		}
+		if name == key {
+			end := int(dec.InputOffset())
 			return slices.Concat(object[:end-len(old)], value, object[end:]), nil
 		}
 	}
@@ -156,7 +162,7 @@ func withKey(object []byte, key string, value json.RawMessage) ([]byte, error) {
 	if len(members) > 1 {
 		members = slices.Concat(members, []byte(","))
 	}
-	return slices.Concat(members, spec.Marshal(key), []byte(":"), value, []byte("}")), err
+	return slices.Concat(members, spec.Marshal(key), []byte(":"), value, []byte("}")), nil
 }
 
 func writeSuite(dir string, compact []byte) error {

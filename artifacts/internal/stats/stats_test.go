@@ -118,7 +118,8 @@ func TestIntervalAgreesWithTest(t *testing.T) {
 			for regressed := range min(n-fixed, 40) + 1 {
 				s := pairs(n, fixed, regressed)
 				check(s)
-				if s.Single = false; n > 1 {
+				s.Single = false
+				if n > 1 {
 					check(s)
 				}
 			}

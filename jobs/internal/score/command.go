@@ -68,7 +68,8 @@ func ends(r *redact.Redactor, streams ...exec.Output) string {
 	var b strings.Builder
 	for _, o := range streams {
 		end, _ := Tail(r, o, tailBytes)
-		if end = bytes.TrimRight(end, " \t\r\n"); len(end) > 0 {
+		end = bytes.TrimRight(end, " \t\r\n")
+		if len(end) > 0 {
 			b.WriteString("\n" + strings.ToValidUTF8(string(end), "\uFFFD"))
 		}
 	}

@@ -38,7 +38,8 @@ func ReadMetrics(path string, r *redact.Redactor) (map[string]float64, error) {
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		n, _ := given[name].(json.Number)
 		f, err := n.Float64()
-		switch name = r.String(name); {
+		name = r.String(name)
+		switch {
 		case err != nil:
 			problem = fmt.Errorf("%.80q is not a number", name)
 		case r.String(string(n)) != string(n):

@@ -137,7 +137,8 @@ func (w *walker) dir(e entry) error {
 }
 
 func (w *walker) link(e entry) (err error) {
-	if e.target, err = os.Readlink(e.source); err != nil {
+	e.target, err = os.Readlink(e.source)
+	if err != nil {
 		return err
 	}
 	tree := w.trees[len(w.trees)-1]

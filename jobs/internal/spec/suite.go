@@ -67,7 +67,8 @@ func load(dir string, g *grammar) (*Suite, error) {
 			Hintf("make a suite with: evalctl suite add NAME")
 	}
 	var err error
-	if s.files, err = newFiles(dir); err != nil {
+	s.files, err = newFiles(dir)
+	if err != nil {
 		return nil, err
 	}
 	record, err := s.readRecord()

@@ -32,7 +32,8 @@ func refuse(format string, args ...any) error {
 type budget struct{ bytes, entries int64 }
 
 func (b *budget) spend(h *tar.Header) error {
-	if b.entries++; b.entries > maxEntries || h.Size > maxBytes-b.bytes {
+	b.entries++
+	if b.entries > maxEntries || h.Size > maxBytes-b.bytes {
 		return refuse("it is over the limit of %d GiB or %d files", maxBytes>>30, maxEntries)
 	}
 	b.bytes += h.Size

@@ -45,12 +45,14 @@ func TestRoundTrip(t *testing.T) {
 	check(t, os.Chmod(to, 0o750), Unpack(bytes.NewReader(packed(t, from)), to, AnyLinks))
 	want, err := artifacts.DigestTree(from)
 	got, gotErr := artifacts.DigestTree(to)
-	if check(t, err, gotErr); got != want {
+	check(t, err, gotErr)
+	if got != want {
 		t.Errorf("the digest is %v, want %v", got, want)
 	}
 	for name, want := range map[string]fs.FileMode{"empty": 0o750, "tool": 0o750, "data": 0o640} {
 		info, err := os.Stat(filepath.Join(to, name))
-		if check(t, err); info.Mode().Perm() != want {
+		check(t, err)
+		if info.Mode().Perm() != want {
 			t.Errorf("%s has mode %o, want %o", name, info.Mode().Perm(), want)
 		}
 	}
