@@ -19,6 +19,7 @@ type site struct {
 	workerBox func() *project
 	// editRecord rewrites what describes a run: its run.json, or its record on the fleet.
 	editRecord func(id string, edit func(string) string)
+	isFleet    bool
 }
 
 // gatedRunner notes each start in $PROJECT/starts, and passes once $PROJECT/go exists.
@@ -64,12 +65,14 @@ func TestSpoolAndFleetBehaveAlike(t *testing.T) {
 		"budget overshoot":          budgetLimit().boundsOvershoot,
 		"budget added on retry":     budgetLimit().isAddedOnRetry,
 		"budget on last trial":      budgetLimit().sparesCompleteRun,
+		"budget stops at once":      budgetLimit().stopsWithoutAFreeSlot,
 		"budget and retries":        behaveWithBudgetAndRetries,
 		"budget with typo":          behaveWithTypoInBudget,
 		"max errors stops":          errorLimit().stopsAndContinues,
 		"max errors overshoot":      errorLimit().boundsOvershoot,
 		"max errors added on retry": errorLimit().isAddedOnRetry,
 		"max errors on last trial":  errorLimit().sparesCompleteRun,
+		"max errors stops at once":  errorLimit().stopsWithoutAFreeSlot,
 		"max errors and retries":    behaveWithErrorLimitAndRetries,
 
 		"latest":                  behaveWithLatest,
@@ -79,12 +82,12 @@ func TestSpoolAndFleetBehaveAlike(t *testing.T) {
 		t.Run(name+"/spool", func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t)
-			behaviour(t, site{p, func() *project { return p }, p.editRunFile})
+			behaviour(t, site{p, func() *project { return p }, p.editRunFile, false})
 		})
 		t.Run(name+"/fleet", func(t *testing.T) {
 			t.Parallel()
 			s := startServer(t)
-			behaviour(t, site{s.box(), s.box, s.editRecord})
+			behaviour(t, site{s.box(), s.box, s.editRecord, true})
 		})
 	}
 }

@@ -138,6 +138,27 @@ func (l runLimit) sparesCompleteRun(t *testing.T, s site) {
 	}
 }
 
+// Whoever waits learns of the limit, and can raise it, while another job has the only slot.
+func (l runLimit) stopsWithoutAFreeSlot(_ *testing.T, s site) {
+	suite, other := s.heldSuite("r", 3, l.runner), s.heldSuite("other", 1, "echo ok")
+	s.enqueueAs("r", l.flag, l.value(1))
+	w := s.workerBox().worker("--slots", "1", "--queue", "default", "--queue", "urgent")
+	suite.awaitStarts(1)
+	// A fleet's queues take turns, and a spool goes by priority.
+	placement := []string{"--queue", "urgent"}
+	if !s.isFleet {
+		placement = append(placement, "--priority", "5")
+	}
+	s.enqueueAs("other", placement...)
+	suite.release("all")
+	other.awaitStarts(1)
+	s.wantRefusal(3, "E_RUN_STOPPED", "wait", "r", "--timeout", testTimeout.String())
+	s.evalctl(0, "jobs", "retry", "r", l.flag, l.value(100))
+	other.release("all")
+	s.wantCounts(l.results(3), "wait", "r")
+	w.stopWorker()
+}
+
 func behaveWithBudgetAndRetries(t *testing.T, s site) {
 	suite := s.heldSuite("r", 1, spendOneDollar+`[ -e "$PROJECT/fixed" ] && echo ok`)
 	suite.release("all")

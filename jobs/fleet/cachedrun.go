@@ -115,11 +115,8 @@ func (r *cachedRun) openExecutor(ctx context.Context, t ticket.Ticket, dir *arti
 	})
 }
 
-// readSpent adds up what every worker has committed. It reads nothing for a run without limits.
+// readSpent adds up what every worker has committed.
 func (r *cachedRun) readSpent(ctx context.Context) (engine.Spent, error) {
-	if !engine.HasLimits(r.record.Limits) {
-		return engine.Spent{}, nil
-	}
 	r.spentMu.Lock()
 	defer r.spentMu.Unlock()
 	err := r.retriedCursor.advance(ctx, func(retried result) error { return r.addMetrics(ctx, retried) })

@@ -70,7 +70,8 @@ func (c *consumer) claim(ctx context.Context, msg jetstream.Msg) (*engine.Task, 
 	case l.record == nil || diag.Is(err, diag.FormatNewer):
 		l.skip(err)
 	default:
-		l.stopRun(ctx, diag.First(err))
+		l.setAside(ctx, diag.First(err))
+		l.nak(time.Second) // it is gone with the round, if that was stored
 	}
 	return nil, errNotTaken
 }

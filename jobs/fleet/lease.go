@@ -66,19 +66,17 @@ func (l *lease) Open(ctx context.Context) (engine.Attempt, error) {
 	if err != nil {
 		return engine.Attempt{}, err
 	}
-	spent, err := l.run.readSpent(ctx)
-	if err != nil {
-		return engine.Attempt{}, err
-	}
 	return engine.Attempt{
 		Executor: l.run.executor,
 		Key:      key,
 		ID:       trial.NthID(l.wanted.Trial, l.run.cases),
+		Trials:   l.record.Trials,
 		Retries:  l.run.dir.Info.Parameters.Retries,
 		Limits:   l.record.Limits,
-		Spent:    spent,
 	}, nil
 }
+
+func (l *lease) Spent(ctx context.Context) (engine.Spent, error) { return l.run.readSpent(ctx) }
 
 // loadRun logs a recovery too, since only the run knows the case's name.
 func (l *lease) loadRun(ctx context.Context) error {
@@ -132,7 +130,7 @@ func (l *lease) Commit(ctx context.Context, t *artifacts.Trial, final bool) erro
 	if err != nil {
 		return err
 	}
-	l.claim.Crashes, _ = l.claim.Add(true) // the trial has made progress
+	l.claim.Crashes = engine.Crashes{} // the trial has made progress
 	return nil
 }
 
@@ -167,23 +165,30 @@ func (l *lease) Finish(ctx context.Context, report func(event.Progress)) {
 	}
 }
 
-func (l *lease) Release(ctx context.Context, delay time.Duration, harnessErrors int) {
+// Release records that the trial was given up, which is no crash.
+func (l *lease) Release(ctx context.Context, release engine.Release) {
 	ctx, cancel := withCommitGrace(ctx)
 	defer cancel()
-	l.claim.HarnessErrors = harnessErrors
-	if err := l.unclaim(ctx); err != nil {
+	if release.Cause != nil {
+		l.log.Failure(event.JobRelease, release.Cause).Send()
+	}
+	l.claim.Worker = ""
+	l.claim.Isolated = false
+	l.claim.HarnessErrors = release.HarnessErrors
+	if err := l.untilAnswered(ctx, func() error { return l.writeClaim(ctx) }); err != nil {
 		// The message may be another worker's by now, and must not be taken from it.
 		l.end()
 		return
 	}
-	l.nak(delay)
+	l.nak(release.Delay)
 }
 
-func (l *lease) Stop(ctx context.Context, reason error) {
+// StopRun stores only that a run is dead. A cancel is stored already, and a shutdown concerns no
+// other worker.
+func (l *lease) StopRun(ctx context.Context, reason error) {
 	disposition := engine.DispositionOf(reason)
 	if disposition != engine.JobDead {
 		l.log.Failure(disposition.Event(), reason).Send()
-		l.Release(ctx, 0, l.claim.HarnessErrors)
 		return
 	}
 	ctx, cancel := withCommitGrace(ctx)
@@ -192,29 +197,18 @@ func (l *lease) Stop(ctx context.Context, reason error) {
 	if stored.Code != diag.RunStopped {
 		stored.Message = "on worker " + l.consumer.worker.Name + ": " + stored.Message
 	}
-	_ = l.unclaim(ctx) // the claim only matters to this round, which ends
-	l.stopRun(ctx, &stored)
+	l.setAside(ctx, &stored)
 }
 
-// stopRun sets the run aside as dead. Trials that other workers are executing go on to their end.
-func (l *lease) stopRun(ctx context.Context, reason *diag.Error) {
+// setAside makes the run dead. If that fails, whoever gets its next trial meets the same reason.
+func (l *lease) setAside(ctx context.Context, reason *diag.Error) {
 	stopped, err := l.fleet.stopRound(ctx, l.record, reason)
 	if stopped {
 		l.log.Failure(event.JobDead, reason).Send()
 	}
 	if err != nil && !diag.Is(err, diag.RunNotFound) {
 		l.consumer.warn(ctx, err)
-		l.nak(time.Second)
-		return
 	}
-	l.ack(ctx)
-}
-
-// unclaim records that the trial was given up, which is no crash.
-func (l *lease) unclaim(ctx context.Context) error {
-	l.claim.Worker = ""
-	l.claim.Isolated = false
-	return l.untilAnswered(ctx, func() error { return l.writeClaim(ctx) })
 }
 
 // untilAnswered repeats a request until the server has accepted it or ctx ends.

@@ -20,7 +20,7 @@ import (
 
 const (
 	recordPrefix = "run."
-	// parallelRequests is how many requests or downloads overlap, to hide the way to the server.
+	// parallelRequests is how many requests or downloads overlap, to hide latency.
 	parallelRequests = 8
 )
 
@@ -174,16 +174,14 @@ func (f *Fleet) writeRecord(ctx context.Context, r *record) error {
 	return nil
 }
 
-// stopRound ends r's round for a reason, and reports whether it was this call that did. Only a
-// cancel replaces an earlier reason, since it also cuts off the trials that are running.
+// stopRound ends r's round for a reason, and reports whether it was this call that did.
 func (f *Fleet) stopRound(ctx context.Context, r *record, reason *diag.Error) (stopped bool, err error) {
 	for {
 		current, err := f.rereadRecord(ctx, r)
 		if err != nil {
 			return false, err
 		}
-		replaces := reason.Code == diag.JobCanceled && !current.canceled()
-		if current.Round != r.Round || (current.Stopped != nil && !replaces) {
+		if current.Round != r.Round || !engine.Outranks(reason, current.Stopped) {
 			return false, nil
 		}
 		current.Stopped = reason

@@ -195,7 +195,7 @@ func (f *Fleet) acknowledge(ctx context.Context, r *record, ack artifacts.Acknow
 }
 
 // Remove takes the record first, so that if we die what is left is swept away as an orphan.
-func (s *storedRun) Remove(ctx context.Context) error {
+func (s *storedRun) Remove(ctx context.Context, _ queue.Facts) error {
 	f, r := s.fleet, s.record
 	// The bound spares a record that has been written again since it was read.
 	if err := f.shared.runs.purge(ctx, recordKey(r.RunID), jetstream.WithPurgeSequence(r.revision+1)); err != nil {

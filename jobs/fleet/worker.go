@@ -19,7 +19,7 @@ import (
 const (
 	defaultLease = 30 * time.Second
 	minLease     = time.Second
-	// pullTimeout is short because a pull is never abandoned: its message would sit out a lease.
+	// pullTimeout is short because a pull is never abandoned: its message would wait for a whole lease.
 	pullTimeout = 300 * time.Millisecond
 	// errorPause keeps a worker from spinning on a server that it cannot use just now.
 	errorPause = 250 * time.Millisecond

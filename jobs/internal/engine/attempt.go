@@ -26,33 +26,44 @@ type Task struct {
 }
 
 // Lease is a backend's hold on one trial. It stores what the engine decides, and decides nothing.
-// The engine calls Open, perhaps Commit, and then exactly one of Finish, Release and Stop.
+// The engine calls Open first, and ends the lease with either Finish or Release.
 type Lease interface {
 	// Open makes the run ready to execute, and describes the attempt that is due.
 	Open(ctx context.Context) (Attempt, error)
+	// Spent adds up the run's committed attempts, on every worker.
+	Spent(ctx context.Context) (Spent, error)
 	// Commit stores a finished attempt: as the trial's result if it is final, and otherwise as one
 	// that will be retried. It fails with [ErrSuperseded] if another worker's came first.
 	Commit(ctx context.Context, t *artifacts.Trial, final bool) error
+	// StopRun has the run go where [DispositionOf] the reason says. Running trials go on to their end.
+	StopRun(ctx context.Context, reason error)
 	// Finish ends the lease of a trial whose result is committed, and calls report with the run's
 	// progress.
 	Finish(ctx context.Context, report func(event.Progress))
-	// Release offers the trial again after a delay.
-	Release(ctx context.Context, delay time.Duration, harnessErrors int)
-	// Stop gives the trial up, and has the run go where [DispositionOf] the reason says.
-	Stop(ctx context.Context, reason error)
+	// Release ends the lease of a trial that is still to do.
+	Release(ctx context.Context, r Release)
+}
+
+// Release says how a trial is offered again.
+type Release struct {
+	Delay         time.Duration
+	HarnessErrors int
+	// Cause is the harness error for which the trial is released while its run goes on, if any.
+	Cause error
 }
 
 // ErrSuperseded means that the attempt was already committed by another worker.
 var ErrSuperseded = errors.New("another worker's result came first; this one is discarded")
 
-// Attempt is the next execution of a trial, with what its run has spent so far.
+// Attempt is the next execution of a trial, with the rules of its run.
 type Attempt struct {
 	Executor Executor
 	Key      trial.Key
 	ID       artifacts.TrialID
-	Retries  int
-	Limits   artifacts.Limits
-	Spent    Spent
+	// Trials is how many the run has.
+	Trials  int
+	Retries int
+	Limits  artifacts.Limits
 }
 
 // Executor is a [trial.Executor].
@@ -69,18 +80,13 @@ func (p *Pool) execute(ctx context.Context, slot *trial.Slot, task *Task) {
 	stopWatching := context.AfterFunc(task.Canceled, cancel)
 	defer stopWatching()
 
-	attempt, err := task.Lease.Open(ctx)
+	attempt, err := openAttempt(ctx, task.Lease)
 	if err != nil {
 		err = task.cause(ctx, err)
 		if _, again := afterHarnessError(err, task.HarnessErrors); again {
 			task.Log.Failure(event.WorkerWarning, err).Send() // a job that stops logs its reason itself
 		}
 		p.leavePending(ctx, task, err)
-		return
-	}
-	// Checking before each attempt keeps the overshoot to the trials that are already running.
-	if reason := CheckLimits(attempt.Limits, attempt.Spent); reason != nil {
-		task.Lease.Stop(ctx, reason)
 		return
 	}
 
@@ -90,23 +96,42 @@ func (p *Pool) execute(ctx context.Context, slot *trial.Slot, task *Task) {
 	switch {
 	case errors.Is(err, ErrSuperseded):
 		task.Log.Failure(event.WorkerWarning, diag.RunConflict.Errorf("%v", err)).Func(fields).Send()
-		task.Lease.Release(ctx, 0, 0)
+		task.Lease.Release(ctx, Release{})
 	case err != nil:
 		err = redact(task.cause(ctx, err), attempt.Executor)
 		task.Log.Failure(event.TrialPending, err).Func(fields).Send()
 		p.leavePending(ctx, task, err)
-	case willRetry(t.Verdict, attempt.Retries):
-		task.Backoff.reset()
-		delay := retryDelay(t.Verdict.Attempt)
-		task.Log.Event(event.TrialRetry).Func(event.Outcome(t)).Int64("backoff_ms", delay.Milliseconds()).Send()
-		task.Lease.Release(ctx, delay, 0)
 	default:
-		task.Backoff.reset()
-		p.countFinished(t.Verdict.Status)
-		task.Lease.Finish(ctx, func(progress event.Progress) {
-			task.Log.Event(event.TrialFinish).Func(event.Outcome(t)).Func(event.ProgressFields(progress)).Send()
-		})
+		p.afterCommit(ctx, task, attempt, t)
 	}
+}
+
+// openAttempt fails with [diag.RunStopped] if the run has reached a limit. Checking before each
+// attempt keeps the overshoot to the trials that are already running.
+func openAttempt(ctx context.Context, lease Lease) (Attempt, error) {
+	attempt, err := lease.Open(ctx)
+	if OutOfResources(err) && !isTransient(err) {
+		return Attempt{}, diag.JobTransient.Errorf("%v", err)
+	}
+	if err != nil {
+		return Attempt{}, err
+	}
+	return attempt, attempt.checkLimits(ctx, lease)
+}
+
+// checkLimits fails with [diag.RunStopped] if the run has reached a limit and has trials left.
+func (a Attempt) checkLimits(ctx context.Context, lease Lease) error {
+	if !HasLimits(a.Limits) {
+		return nil
+	}
+	spent, err := lease.Spent(ctx)
+	if err != nil {
+		return err
+	}
+	if spent.Counts.Total() >= a.Trials {
+		return nil
+	}
+	return limitReached(a.Limits, spent)
 }
 
 func (a Attempt) executeAndCommit(ctx context.Context, slot *trial.Slot, lease Lease) (*artifacts.Trial, error) {
@@ -121,17 +146,39 @@ func (a Attempt) executeAndCommit(ctx context.Context, slot *trial.Slot, lease L
 	return t, nil
 }
 
-// leavePending ends the lease of a trial that the harness could not see through. That never
-// becomes a verdict.
+// afterCommit ends the lease of a stored attempt. One that will be retried goes back to its source.
+func (p *Pool) afterCommit(ctx context.Context, task *Task, attempt Attempt, t *artifacts.Trial) {
+	task.Backoff.reset()
+	// The run's next attempt would stop it too, but may have a long wait for a slot. That one also
+	// makes up for a check that fails here.
+	if err := attempt.checkLimits(ctx, task.Lease); diag.Is(err, diag.RunStopped) {
+		task.Lease.StopRun(ctx, err)
+	}
+
+	if willRetry(t.Verdict, attempt.Retries) {
+		delay := retryDelay(t.Verdict.Attempt)
+		task.Log.Event(event.TrialRetry).Func(event.Outcome(t)).Int64("backoff_ms", delay.Milliseconds()).Send()
+		task.Lease.Release(ctx, Release{Delay: delay})
+		return
+	}
+	p.countFinished(t.Verdict.Status)
+	task.Lease.Finish(ctx, func(progress event.Progress) {
+		task.Log.Event(event.TrialFinish).Func(event.Outcome(t)).Func(event.ProgressFields(progress)).Send()
+	})
+}
+
+// leavePending ends the lease of a trial that could not be started or finished. That never becomes
+// a verdict.
 func (p *Pool) leavePending(ctx context.Context, task *Task, err error) {
 	count, again := afterHarnessError(err, task.HarnessErrors)
 	// Somebody is waiting for a command in the foreground, so that stops at once.
 	if !again || !p.isDaemon() {
-		task.Lease.Stop(ctx, err)
+		task.Lease.StopRun(ctx, err)
+		task.Lease.Release(ctx, Release{HarnessErrors: task.HarnessErrors})
 		return
 	}
 	task.Backoff.extend(p.Slots)
-	task.Lease.Release(ctx, 0, count)
+	task.Lease.Release(ctx, Release{HarnessErrors: count, Cause: err})
 }
 
 // cause replaces an error that only comes of being cut off with the reason for that.

@@ -51,10 +51,43 @@ func TestOnlyErrorsAreRetried(t *testing.T) {
 func TestNoTrialStartsAtALimit(t *testing.T) {
 	lease, log := newFakeLease(artifacts.Pass), &memoryLog{}
 	lease.attempt.Limits.Budget = map[string]float64{"cost_usd": 2}
-	lease.attempt.Spent.Metrics = map[string]float64{"cost_usd": 2}
+	lease.spent.Metrics = map[string]float64{"cost_usd": 2}
 	workerPool().execute(t.Context(), &trial.Slot{}, lease.task(log.log()))
-	lease.wantCalls(t, "stop(E_RUN_STOPPED)")
+	lease.wantCalls(t, "stop(E_RUN_STOPPED) release(delay=0s, errors=0)")
 	log.wantEvents(t)
+}
+
+func TestRunStopsAtTheCommitThatReachesALimit(t *testing.T) {
+	for name, c := range map[string]struct {
+		status artifacts.Status
+		trials int
+		want   string
+	}{
+		"with trials left": {artifacts.Pass, 2, "execute commit(final=true) stop(E_RUN_STOPPED) finish"},
+		"on its last":      {artifacts.Pass, 1, "execute commit(final=true) finish"},
+		"before a retry": {
+			artifacts.Error, 1, "execute commit(final=false) stop(E_RUN_STOPPED) release(delay=1s, errors=0)",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			lease := newFakeLease(c.status)
+			lease.cost = 2
+			lease.attempt.Trials = c.trials
+			lease.attempt.Retries = 1
+			lease.attempt.Limits.Budget = amounts{"cost_usd": 2}
+			workerPool().execute(t.Context(), &trial.Slot{}, lease.task(event.Log{}))
+			lease.wantCalls(t, c.want)
+		})
+	}
+}
+
+func TestLackOfDescriptorsDoesNotSetARunAside(t *testing.T) {
+	lease := newFakeLease(artifacts.Pass)
+	lease.openErr = fmt.Errorf("opening the snapshot: %w", syscall.EMFILE)
+	task := lease.task(event.Log{})
+	task.HarnessErrors = MaxHarnessErrors - 1
+	workerPool().execute(t.Context(), &trial.Slot{}, task)
+	lease.wantCalls(t, "release(delay=0s, errors=4)")
 }
 
 func TestHarnessErrorIsNeverAVerdict(t *testing.T) {
@@ -67,12 +100,12 @@ func TestHarnessErrorIsNeverAVerdict(t *testing.T) {
 		want   string
 	}{
 		"first on a worker": {workerPool(), unwritable, 0, "execute release(delay=0s, errors=1)"},
-		"last on a worker":  {workerPool(), unwritable, last, "execute stop(E_STORAGE)"},
+		"last on a worker":  {workerPool(), unwritable, last, "execute stop(E_STORAGE) release(delay=0s, errors=4)"},
 		"full disk":         {workerPool(), syscall.ENOSPC, last, "execute release(delay=0s, errors=4)"},
 		"outage":            {workerPool(), diag.JobTransient.Errorf("away"), last, "execute release(delay=0s, errors=4)"},
-		"changed suite":     {workerPool(), diag.SuiteChanged.Errorf("changed"), 0, "execute stop(E_SUITE_CHANGED)"},
-		"shutdown":          {workerPool(), trial.ErrShutdown, 0, "execute stop(E_RUN_INTERRUPTED)"},
-		"in the foreground": {foregroundPool(), unwritable, 0, "execute stop(E_STORAGE)"},
+		"changed suite":     {workerPool(), diag.SuiteChanged.Errorf("changed"), 0, "execute stop(E_SUITE_CHANGED) release(delay=0s, errors=0)"},
+		"shutdown":          {workerPool(), trial.ErrShutdown, 0, "execute stop(E_RUN_INTERRUPTED) release(delay=0s, errors=0)"},
+		"in the foreground": {foregroundPool(), unwritable, 0, "execute stop(E_STORAGE) release(delay=0s, errors=0)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -83,7 +116,7 @@ func TestHarnessErrorIsNeverAVerdict(t *testing.T) {
 				c.pool.execute(t.Context(), &trial.Slot{}, task)
 				lease.wantCalls(t, c.want)
 				log.wantEvents(t, event.TrialStart, event.TrialPending)
-				if paused := task.Backoff.Remaining() > 0; paused != strings.Contains(c.want, "release") {
+				if paused := task.Backoff.Remaining() > 0; paused == strings.Contains(c.want, "stop") {
 					t.Errorf("the backoff is %s", task.Backoff.Remaining())
 				}
 			})
@@ -101,7 +134,7 @@ func TestRunThatCannotBeOpenedStartsNoTrial(t *testing.T) {
 	lease, log = newFakeLease(artifacts.Pass), &memoryLog{}
 	lease.openErr = diag.EnvMissing.Errorf("no key")
 	workerPool().execute(t.Context(), &trial.Slot{}, lease.task(log.log()))
-	lease.wantCalls(t, "stop(E_ENV_MISSING)")
+	lease.wantCalls(t, "stop(E_ENV_MISSING) release(delay=0s, errors=0)")
 	log.wantEvents(t)
 }
 
@@ -131,7 +164,7 @@ func TestCancelCutsOffTheTrial(t *testing.T) {
 		task.Canceled = canceled
 		start := time.Now()
 		workerPool().execute(t.Context(), &trial.Slot{}, task)
-		lease.wantCalls(t, "execute stop(E_JOB_CANCELED)")
+		lease.wantCalls(t, "execute stop(E_JOB_CANCELED) release(delay=0s, errors=0)")
 		wantElapsed(t, start, time.Minute)
 	})
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"syscall"
 
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
@@ -55,6 +56,20 @@ func (d Disposition) Event() event.Name {
 // the run.
 func isTransient(err error) bool {
 	return diag.Is(err, diag.JobTransient) || atomicfile.IsFull(err)
+}
+
+// OutOfResources reports whether a run failed to open because the machine lacks descriptors, memory
+// or space. Any run would have, so this one is not set aside for it. It is not for errors in a
+// trial, which may be the trial's own doing.
+func OutOfResources(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM) ||
+		atomicfile.IsFull(err)
+}
+
+// Outranks reports whether a new reason to stop a run replaces the one that it has, which may be
+// nil. Only a cancel does: after a shutdown or a limit the job could be taken up again.
+func Outranks(reason, earlier *diag.Error) bool {
+	return earlier == nil || (reason.Code == diag.JobCanceled && earlier.Code != diag.JobCanceled)
 }
 
 // WithCause returns an error that is shown and stored as coded, and that [errors.Is] also matches

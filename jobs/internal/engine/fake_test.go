@@ -21,6 +21,9 @@ const secret = "hunter2"
 // fakeLease is a lease and an executor in one. It records what the engine asks of it.
 type fakeLease struct {
 	attempt Attempt
+	// spent is what the run has spent, and cost what a commit adds to its metric cost_usd.
+	spent Spent
+	cost  float64
 	// duration is how long the trial takes, and status how it ends.
 	duration time.Duration
 	status   artifacts.Status
@@ -28,11 +31,11 @@ type fakeLease struct {
 	openErr, executeErr, commitErr error
 
 	calls  []string
-	reason error // given to Stop
+	reason error // given to StopRun
 }
 
 func newFakeLease(status artifacts.Status) *fakeLease {
-	return &fakeLease{status: status, attempt: Attempt{Key: trial.Key{Repeat: 1, Attempt: 1}}}
+	return &fakeLease{status: status, attempt: Attempt{Key: trial.Key{Repeat: 1, Attempt: 1}, Trials: 2}}
 }
 
 func (l *fakeLease) task(log event.Log) *Task {
@@ -63,19 +66,25 @@ func (l *fakeLease) Redact(text string) string { return strings.ReplaceAll(text,
 
 func (l *fakeLease) Commit(_ context.Context, _ *artifacts.Trial, final bool) error {
 	l.record("commit(final=%t)", final)
+	l.spent.AddMetrics(amounts{"cost_usd": l.cost}, l.attempt.Limits)
+	if final {
+		l.spent.Counts.Add(l.status)
+	}
 	return l.commitErr
 }
+
+func (l *fakeLease) Spent(context.Context) (Spent, error) { return l.spent, nil }
 
 func (l *fakeLease) Finish(_ context.Context, report func(event.Progress)) {
 	l.record("finish")
 	report(event.Progress{Total: 1, Done: 1})
 }
 
-func (l *fakeLease) Release(_ context.Context, delay time.Duration, harnessErrors int) {
-	l.record("release(delay=%s, errors=%d)", delay, harnessErrors)
+func (l *fakeLease) Release(_ context.Context, r Release) {
+	l.record("release(delay=%s, errors=%d)", r.Delay, r.HarnessErrors)
 }
 
-func (l *fakeLease) Stop(_ context.Context, reason error) {
+func (l *fakeLease) StopRun(_ context.Context, reason error) {
 	l.reason = reason
 	l.record("stop(%s)", diag.First(reason).Code)
 }

@@ -43,8 +43,8 @@ func (s Spent) Clone() Spent { return Spent{Counts: s.Counts, Metrics: maps.Clon
 // HasLimits reports whether limits can stop a run.
 func HasLimits(limits artifacts.Limits) bool { return limits.MaxErrors > 0 || len(limits.Budget) > 0 }
 
-// CheckLimits says why no more trials may start. It returns nil if they may.
-func CheckLimits(limits artifacts.Limits, spent Spent) *diag.Error {
+// limitReached says why no more trials may start. It returns nil if they may.
+func limitReached(limits artifacts.Limits, spent Spent) error {
 	errored := spent.Counts.Error
 	if limits.MaxErrors > 0 && errored >= limits.MaxErrors {
 		err := diag.RunStopped.Errorf("stopped by --max-errors %d: errored trials reached %d", limits.MaxErrors, errored)

@@ -12,7 +12,7 @@ import (
 
 type amounts = map[string]float64
 
-func TestCheckLimits(t *testing.T) {
+func TestLimitReached(t *testing.T) {
 	for name, c := range map[string]struct {
 		limits artifacts.Limits
 		spent  Spent
@@ -45,7 +45,7 @@ func TestCheckLimits(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			reason := CheckLimits(c.limits, c.spent)
+			reason := diag.First(limitReached(c.limits, c.spent))
 			if reason == nil {
 				if c.continueWith != "" {
 					t.Error("the run goes on")
@@ -63,7 +63,7 @@ func TestRoundingDoesNotExtendABudget(t *testing.T) {
 	limits := artifacts.Limits{Budget: amounts{"cost_usd": 1}}
 	var spent Spent
 	trials := 0
-	for CheckLimits(limits, spent) == nil && trials < 20 {
+	for limitReached(limits, spent) == nil && trials < 20 {
 		spent.AddMetrics(amounts{"cost_usd": 0.1}, limits)
 		trials++
 	}
@@ -79,7 +79,7 @@ func TestInventedMetricsDoNotCrowdOutABudget(t *testing.T) {
 		spent.AddMetrics(amounts{fmt.Sprint("m", n): 1}, limits)
 	}
 	spent.AddMetrics(amounts{"cost_usd": 1}, limits)
-	if len(spent.Metrics) > maxMetrics+1 || CheckLimits(limits, spent) == nil {
+	if len(spent.Metrics) > maxMetrics+1 || limitReached(limits, spent) == nil {
 		t.Errorf("%d sums are kept, and cost_usd is %g", len(spent.Metrics), spent.Metrics["cost_usd"])
 	}
 }

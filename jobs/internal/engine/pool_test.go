@@ -41,7 +41,7 @@ func (s *fakeSource) Next(ctx context.Context) (*Task, error) {
 
 const (
 	callsOfFinished = "execute commit(final=true) finish"
-	callsOfCutOff   = "execute stop(E_RUN_INTERRUPTED)"
+	callsOfCutOff   = "execute stop(E_RUN_INTERRUPTED) release(delay=0s, errors=0)"
 )
 
 func TestPoolKeepsItsSlotsBusy(t *testing.T) {

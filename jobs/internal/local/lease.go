@@ -19,16 +19,20 @@ type lease struct {
 
 func (l *lease) Open(context.Context) (engine.Attempt, error) {
 	r := l.run
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	return engine.Attempt{
 		Executor: r.executor,
 		Key:      l.key,
 		ID:       artifacts.TrialID{Case: r.caseIDs[l.key.Case], Repeat: l.key.Repeat},
+		Trials:   r.Dir.Info.TrialCount(),
 		Retries:  r.Dir.Info.Parameters.Retries,
 		Limits:   r.limits,
-		Spent:    r.spent.Clone(),
 	}, nil
+}
+
+func (l *lease) Spent(context.Context) (engine.Spent, error) {
+	l.run.mu.Lock()
+	defer l.run.mu.Unlock()
+	return l.run.spent.Clone(), nil
 }
 
 func (l *lease) Commit(ctx context.Context, t *artifacts.Trial, final bool) error {
@@ -46,15 +50,20 @@ func (l *lease) Commit(ctx context.Context, t *artifacts.Trial, final bool) erro
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.spent.AddMetrics(t.Execution.Metrics, r.limits)
+	if final {
+		r.spent.Counts.Add(l.status)
+	}
 	return nil
 }
+
+func (l *lease) StopRun(_ context.Context, reason error) { l.run.Stop(reason) }
 
 // Finish reports under the run's lock, so that the log's progress never goes backwards.
 func (l *lease) Finish(_ context.Context, report func(event.Progress)) {
 	r := l.run
 	r.update(func() {
 		r.running--
-		r.spent.Counts.Add(l.status)
+		r.finished.Add(l.status)
 		progress := r.progressLocked()
 		report(progress)
 		if r.OnProgress != nil {
@@ -64,18 +73,13 @@ func (l *lease) Finish(_ context.Context, report func(event.Progress)) {
 }
 
 // Release backs off the whole run, and leaves the slots to other runs meanwhile.
-func (l *lease) Release(_ context.Context, delay time.Duration, harnessErrors int) {
+func (l *lease) Release(_ context.Context, release engine.Release) {
 	r := l.run
+	next := pendingTrial{key: l.key, harnessErrors: release.HarnessErrors, due: time.Now().Add(release.Delay)}
 	r.update(func() {
 		r.running--
-		r.pending.release(pendingTrial{key: l.key, harnessErrors: harnessErrors, due: time.Now().Add(delay)})
+		r.pending.release(next)
 	})
-	time.AfterFunc(delay, r.wake)
+	time.AfterFunc(release.Delay, r.wake)
 	time.AfterFunc(r.backoff.Remaining(), r.wake)
-}
-
-func (l *lease) Stop(_ context.Context, reason error) {
-	r := l.run
-	r.Stop(reason)
-	r.update(func() { r.running-- })
 }

@@ -9,6 +9,7 @@ import (
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/event"
 	"evalctl/jobs/internal/trial"
@@ -42,7 +43,8 @@ type Run struct {
 
 	mu         sync.Mutex
 	pending    *pending
-	spent      engine.Spent
+	spent      engine.Spent     // as of the last commit
+	finished   artifacts.Counts // as last reported, one trial at a time
 	running    int
 	stopReason error
 }
@@ -69,7 +71,7 @@ func Open(dir *artifacts.Run, pool *engine.Pool, wake func()) (*Run, error) {
 	r.log = pool.Log.Run(dir.Info.RunID).Also(r.events)
 	r.logProgress(event.RunStart, nil)
 	r.checkCancel()
-	r.update(func() {}) // there may be nothing left to do
+	r.closeIfEnded() // there may be nothing left to do
 	return r, nil
 }
 
@@ -100,6 +102,7 @@ func (r *Run) readTrials() error {
 		}
 		r.pending.done[n] = true
 		r.spent.Counts.Add(t.Verdict.Status)
+		r.finished.Add(t.Verdict.Status)
 	})
 }
 
@@ -141,13 +144,13 @@ func (r *Run) Progress() event.Progress {
 }
 
 func (r *Run) progressLocked() event.Progress {
-	return event.NewProgress(r.spent.Counts, r.Dir.Info.TrialCount())
+	return event.NewProgress(r.finished, r.Dir.Info.TrialCount())
 }
 
-// Stop lets no more trials start. The first reason given is the one that [Run.Finish] returns.
+// Stop lets no more trials start. [Run.Finish] returns the first reason, or a cancel.
 func (r *Run) Stop(reason error) {
 	r.update(func() {
-		if r.stopReason == nil {
+		if engine.Outranks(diag.First(reason), diag.First(r.stopReason)) {
 			r.stopReason = reason
 		}
 	})
@@ -157,8 +160,7 @@ func (r *Run) checkCancel() {
 	if !CancelRequested(r.Dir) {
 		return
 	}
-	// It outranks a shutdown or a limit, which would let the job be taken up again.
-	r.update(func() { r.stopReason = engine.Canceled(r.Dir.Info.RunID) })
+	r.Stop(engine.Canceled(r.Dir.Info.RunID))
 	r.cancel()
 }
 
@@ -168,6 +170,11 @@ func (r *Run) update(change func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change()
+	r.closeIfEnded()
+}
+
+// closeIfEnded needs the lock, once the run is shared.
+func (r *Run) closeIfEnded() {
 	progress := r.progressLocked()
 	if r.running == 0 && (r.stopReason != nil || progress.Done == progress.Total) {
 		r.closeDone()

@@ -60,6 +60,7 @@ type Run interface {
 	Facts(ctx context.Context) (Facts, error)
 	// Poll is Facts for a caller that waits: it is cheap to repeat, and may leave out Done and
 	// Changed. It calls progress, which may be nil, for the trials that finished since the last time.
+	// It may finish queueing a run whose producer died.
 	Poll(ctx context.Context, progress func(event.Progress)) (Facts, error)
 	// Served reports whether a live worker serves the run's queue.
 	Served(ctx context.Context) (bool, error)
@@ -70,8 +71,9 @@ type Run interface {
 	// Requeue queues the unfinished trials under a new acknowledgment, with no crashes counted. It
 	// may fail with [ErrChanged].
 	Requeue(ctx context.Context, ack artifacts.Acknowledgment, change engine.LimitChange) error
-	// Remove deletes the run. It fails with [ErrChanged] if it was retried or resumed since Facts.
-	Remove(ctx context.Context) error
+	// Remove deletes the run. It fails with [ErrChanged] if it was retried or resumed since seen, the
+	// last answer of Facts.
+	Remove(ctx context.Context, seen Facts) error
 }
 
 // ErrChanged means that someone else changed a run since its facts were read.
@@ -108,6 +110,8 @@ type Facts struct {
 	// Changed is when the run was last worked on.
 	Changed time.Time
 }
+
+func (f Facts) canceled() bool { return f.Stopped != nil && f.Stopped.Code == diag.JobCanceled }
 
 // JobState is what a queue holds of a run.
 type JobState int

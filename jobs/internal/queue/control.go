@@ -12,25 +12,32 @@ import (
 // Cancel stops a run and waits until it has stopped. Finished trials are kept. A run that is
 // complete or dead stays so. If ctx ends first, the request still stands.
 func Cancel(ctx context.Context, run Run) error {
+	var stored bool // the cancel was seen, and waits for the running trials to be cut off
 	return poll(ctx, func() (bool, error) {
-		stopped, err := requestCancel(ctx, run)
-		// An outage ends this too, since the request may not have been stored.
-		return stopped || err != nil, err
+		facts, err := run.Facts(ctx)
+		if err != nil {
+			return true, err // even in an outage, since the request may not have been stored
+		}
+		if state := stateOf(facts); state == Completed || state == Canceled || state == Dead {
+			return true, nil
+		}
+		if facts.canceled() {
+			stored = true
+			return false, nil
+		}
+		if stored {
+			return true, nil // it stopped between two looks, and someone has retried it
+		}
+		err = requestCancel(ctx, run)
+		return err != nil, err
 	})
 }
 
-func requestCancel(ctx context.Context, run Run) (stopped bool, err error) {
-	status, err := StatusOf(ctx, run)
-	if err != nil {
-		return false, err
-	}
-	if status.State == Completed || status.State == Canceled || status.State == Dead {
-		return true, nil
-	}
+func requestCancel(ctx context.Context, run Run) error {
 	if err := CheckNotFleetCopy(run); err != nil {
-		return false, err
+		return err
 	}
-	return false, run.Cancel(ctx)
+	return run.Cancel(ctx)
 }
 
 // Retry queues a run that stopped again, to continue at its first unfinished trial.

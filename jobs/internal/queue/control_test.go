@@ -21,6 +21,19 @@ func TestCancelWaitsUntilTheRunHasStopped(t *testing.T) {
 	})
 }
 
+func TestCancelSparesALaterRetry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stopping := canceled()
+		stopping.Executing = true
+		run := newRun("r", running()).from(time.Nanosecond, stopping, nil).from(time.Second, waiting(), nil)
+		wantCode(t, Cancel(t.Context(), run), "")
+		wantElapsed(t, run, time.Second)
+		if run.changes != 1 {
+			t.Errorf("a cancel was requested %d times", run.changes)
+		}
+	})
+}
+
 func TestCancelChangesNothingOf(t *testing.T) {
 	for name, c := range map[string]struct {
 		run  *fakeRun

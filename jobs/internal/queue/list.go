@@ -15,7 +15,7 @@ import (
 // Latest stands for the caller's own newest run, wherever a run id is asked for.
 const Latest = "latest"
 
-// parallelReads is how many runs are looked at together, to hide the way to a server.
+// parallelReads is how many runs are looked at together, to hide a server's latency.
 const parallelReads = 8
 
 // Open finds the run with an id, or [Latest].

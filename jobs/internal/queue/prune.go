@@ -72,7 +72,7 @@ func pruneRun(ctx context.Context, run Run, o PruneOptions) (status Status, take
 	if !o.Delete {
 		return status, true, nil
 	}
-	return status, true, run.Remove(ctx)
+	return status, true, run.Remove(ctx, facts)
 }
 
 func (q *Queue) pruneRejected(ctx context.Context, o PruneOptions) ([]Status, error) {

@@ -89,7 +89,7 @@ func stateOf(f Facts) State {
 	case f.Executing:
 		// Even if it was told to stop: the trials that are still running may complete it.
 		return Running
-	case f.Stopped != nil && f.Stopped.Code == diag.JobCanceled:
+	case f.canceled():
 		return Canceled
 	case f.Stopped != nil:
 		return Dead

@@ -79,7 +79,7 @@ func Follow(ctx context.Context, run Run, look func() error) error {
 	})
 }
 
-// poll calls check until it is done or fails, and rides out an outage of the backend. A short run
+// poll calls check until it is done or fails, and goes on through a short outage. A short run
 // is seen to end at once and a long one costs next to nothing, since the pause grows with the wait.
 func poll(ctx context.Context, check func() (done bool, err error)) error {
 	start := time.Now()

@@ -2,7 +2,6 @@ package spoolq
 
 import (
 	"errors"
-	"syscall"
 	"time"
 
 	"evalctl/artifacts"
@@ -100,18 +99,13 @@ func (c *consumer) refuse(job *spool.Job, err error) error {
 	switch {
 	case errors.Is(err, errCompleted):
 		c.finishJob(job, nil)
-	case isOutOfResources(err):
+	case engine.OutOfResources(err):
 		c.finishJob(job, diag.JobTransient.Errorf("%v", err))
 		return err
 	default:
 		c.finishJob(job, err)
 	}
 	return nil
-}
-
-func isOutOfResources(err error) bool {
-	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM) ||
-		atomicfile.IsFull(err)
 }
 
 // start opens the run of a claimed job, so that slots can take its trials.

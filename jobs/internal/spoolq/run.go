@@ -27,8 +27,7 @@ type Run struct {
 	backend  Backend
 	hasSpool bool
 
-	log         event.Tail
-	wasComplete bool // when Facts last looked
+	log event.Tail
 }
 
 // NewRun returns the run in dir, which may be a copy outside any state directory.
@@ -62,7 +61,6 @@ func (r *Run) Facts(context.Context) (queue.Facts, error) {
 	if err != nil {
 		return queue.Facts{}, err
 	}
-	r.wasComplete = facts.Complete
 	facts.Changed = r.lastChange()
 	facts.Done, err = r.dir.Published()
 	return facts, err
@@ -157,13 +155,13 @@ func (r *Run) Cancel(context.Context) error {
 }
 
 // Remove implements [queue.Run].
-func (r *Run) Remove(context.Context) error {
+func (r *Run) Remove(_ context.Context, seen queue.Facts) error {
 	owner, err := r.lock()
 	if err != nil {
 		return err
 	}
 	defer owner.unlock()
-	if !r.wasComplete && (isLive(owner.job) || r.dir.Completed()) {
+	if !seen.Complete && (isLive(owner.job) || r.dir.Completed()) {
 		return queue.ErrChanged
 	}
 	return r.removeLocked(owner)

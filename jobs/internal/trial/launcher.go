@@ -7,6 +7,7 @@ import (
 )
 
 // Launcher runs the commands of a slot's trials, runners and scorers alike, one at a time.
+// [exec.Supervisor] runs them directly on this machine, with the rights of this process.
 // Every implementation must pass testLauncher, in launcher_test.go.
 type Launcher interface {
 	// Run returns when the command and all that it started are gone.
@@ -18,14 +19,3 @@ type Launcher interface {
 	// Close releases what the launcher keeps between commands.
 	Close() error
 }
-
-// hostLauncher runs commands directly on this machine, with the rights of this process.
-type hostLauncher struct {
-	supervisor exec.Supervisor
-}
-
-func (l *hostLauncher) Run(ctx context.Context, cmd exec.Command) (exec.Result, error) {
-	return l.supervisor.Run(ctx, cmd)
-}
-
-func (l *hostLauncher) Close() error { return l.supervisor.Close() }

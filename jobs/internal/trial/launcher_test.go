@@ -13,7 +13,7 @@ import (
 
 func TestHostLauncher(t *testing.T) {
 	t.Parallel()
-	testLauncher(t, func(*testing.T, string) Launcher { return &hostLauncher{} })
+	testLauncher(t, func(*testing.T, string) Launcher { return &exec.Supervisor{} })
 }
 
 // testLauncher checks what a trial relies on in any [Launcher]. Open returns one whose commands can

@@ -3,6 +3,8 @@ package trial
 import (
 	"context"
 	"time"
+
+	"evalctl/exec"
 )
 
 // signalLag is how much later than a command this process may get the same shutdown signal.
@@ -37,7 +39,7 @@ func NewSlot(config SlotConfig) *Slot {
 	return &Slot{
 		Index:      config.Index,
 		workspaces: workspaceProvider{workDir: config.WorkDir},
-		launcher:   &hostLauncher{},
+		launcher:   &exec.Supervisor{},
 		shutdown:   config.Stopping,
 		onFull:     config.OnFull,
 	}
