@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -280,5 +281,69 @@ func TestFleetReplicatesStreamsThatHaveOneReplica(t *testing.T) {
 	orFatal(t, err)
 	if info.Config.MaxMsgs != operatorsLimit {
 		t.Errorf("the operator's limit became %d", info.Config.MaxMsgs)
+	}
+}
+
+// keepOnOneNode leaves the streams of every run so far with one replica, as the first release makes
+// them. It returns the node that has the results.
+func (c *natsCluster) keepOnOneNode() (node int) {
+	c.t.Helper()
+	c.await("the runs' streams have one replica", func(ctx context.Context) error {
+		streams, err := c.streams(ctx)
+		if err != nil {
+			return err
+		}
+		for _, stream := range streams {
+			config := stream.CachedInfo().Config
+			isResults := strings.HasPrefix(config.Name, "KV_evalctl-results-")
+			if !isResults && !strings.HasPrefix(config.Name, "OBJ_evalctl-files-") {
+				continue
+			}
+			if group := stream.CachedInfo().Cluster; config.Replicas != 1 || len(group.Replicas) > 0 {
+				config.Replicas = 1
+				_, err := c.js.UpdateStream(ctx, config)
+				return errors.Join(fmt.Errorf("stream %s had more", config.Name), err)
+			}
+			if isResults {
+				_, err = fmt.Sscanf(stream.CachedInfo().Cluster.Leader, "node%d", &node)
+			}
+		}
+		return err
+	})
+	return node
+}
+
+func TestFleetWorkerReplicatesARunThatHasOneReplica(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	p := c.box()
+	p.suite("r", "echo ok", 2)
+	p.enqueueAs("r")
+	c.keepOnOneNode()
+	if found := p.evalctl(0, "doctor", "--component", "fleet").raw; !strings.Contains(found, "fewer than 3 replicas") {
+		t.Errorf("doctor found %s", found)
+	}
+	c.box().drain()
+	c.wantReplicated()
+	p.awaitPasses("r", 2)
+}
+
+func TestFleetRunOnALostNodeHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	p := c.box()
+	p.suite("lost", "echo ok", 3)
+	p.suite("r", "echo ok", 2)
+	p.enqueueAs("lost")
+	node := c.keepOnOneNode()
+	p.enqueueAs("r")
+	c.nodes[node].process.kill()
+
+	w := c.box().worker()
+	w.awaitEvent("job.finish", 1)
+	p.awaitPasses("r", 2)
+	w.stopWorker()
+	if !strings.Contains(w.stderr.String(), "run lost: the fleet at") {
+		t.Errorf("the worker did not name the run that it cannot reach:\n%s", &w.stderr)
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -102,7 +103,11 @@ func (c *call) suggestContinuing(status jobs.Status, why error) {
 
 // warnNoWorker tells that nobody serves the queue in which a job waits.
 func (c *call) warnNoWorker(status jobs.Status) {
-	c.warn(diag.NoWorker.Warnf("no live worker serves queue %s; the job waits until evalctl-worker is started", status.Queue))
+	warning := diag.NoWorker.Warnf("no live worker serves queue %s; the job waits until evalctl-worker is started", status.Queue)
+	if status.FormatVersion > 1 {
+		warning.Message += fmt.Sprintf(" in a release that knows format version %d, as this one does", status.FormatVersion)
+	}
+	c.warn(warning)
 }
 
 // suggestWorker tells how to start a worker for the queue in which a job waits.

@@ -39,6 +39,9 @@ func (f *Fleet) openBucket(ctx context.Context, name string) (*bucket, error) {
 	return &bucket{fleet: f, name: name, stream: stream}, nil
 }
 
+// replicas is as of when the bucket was opened.
+func (b *bucket) replicas() int { return b.stream.CachedInfo().Config.Replicas }
+
 func (b *bucket) subject(key string) string { return "$KV." + b.name + "." + key }
 
 // entryOf makes an entry of the answer to a request for a message.

@@ -19,11 +19,15 @@ import (
 	"evalctl/jobs/internal/trial"
 )
 
-const maxRenewalInterval = 5 * time.Second
+const (
+	maxRenewalInterval = 5 * time.Second
+	// postponeDelay is several times [failoverTimeout], for which each try keeps all free slots waiting.
+	postponeDelay = 2 * time.Minute
+)
 
-// claim is what one worker tells the next about a trial. The server's count of deliveries cannot
+// claimRecord is what one worker tells the next about a trial. The server's count of deliveries cannot
 // stand in for it: shutdowns, backoffs and outages raise that too.
-type claim struct {
+type claimRecord struct {
 	Round int `json:"round"`
 	// Worker began the trial and has not handed it back.
 	Worker string `json:"worker,omitempty"`
@@ -38,9 +42,9 @@ var (
 	errElsewhere = errors.New("the trial is for another worker")
 )
 
-// claim returns the task that msg asks for. If there is none for this worker, it disposes of msg
+// claimTrial returns the task that msg asks for. If there is none for this worker, it disposes of msg
 // and fails with errNotTaken. Any other error is the server's.
-func (c *consumer) claim(ctx context.Context, msg jetstream.Msg) (*engine.Task, error) {
+func (c *consumer) claimTrial(ctx context.Context, msg jetstream.Msg) (*engine.Task, error) {
 	l := &lease{consumer: c, fleet: c.fleet, msg: msg, duration: c.lease}
 	err := format.Decode("a trial's message", msg.Data(), format.Base, &l.wanted)
 	l.log = c.worker.Log.Run(l.wanted.RunID)
@@ -54,6 +58,11 @@ func (c *consumer) claim(ctx context.Context, msg jetstream.Msg) (*engine.Task, 
 		return nil, errNotTaken
 	}
 
+	if delay := time.Until(c.postponed[l.wanted.Instance]); delay > 0 {
+		l.nak(delay)
+		return nil, errNotTaken
+	}
+
 	// A renewal that is lost is made up for by the next.
 	l.atEnd(engine.Every(min(l.duration/4, maxRenewalInterval), func() { _ = msg.InProgress() }))
 	err = l.acquire(ctx)
@@ -64,6 +73,10 @@ func (c *consumer) claim(ctx context.Context, msg jetstream.Msg) (*engine.Task, 
 		l.ack(ctx)
 	case errors.Is(err, errElsewhere):
 		l.nak(l.duration)
+	case l.isOutageOfRun(ctx, err):
+		c.postponed[l.wanted.Instance] = time.Now().Add(postponeDelay)
+		l.log.Failure(event.WorkerWarning, err).Send()
+		l.nak(postponeDelay)
 	case errors.Is(err, errServer) || ctx.Err() != nil:
 		l.nak(0)
 		return nil, err
@@ -74,6 +87,18 @@ func (c *consumer) claim(ctx context.Context, msg jetstream.Msg) (*engine.Task, 
 		l.nak(time.Second) // it is gone with the round, if that was stored
 	}
 	return nil, errNotTaken
+}
+
+// isOutageOfRun reports whether err comes of a run whose own streams are down, in a cluster that
+// otherwise works. Such a run must not keep the others of its queue waiting.
+func (l *lease) isOutageOfRun(ctx context.Context, err error) bool {
+	if !l.fleet.clustered || !diag.Is(err, diag.JobTransient) || l.record == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	_, err = l.fleet.rereadRecord(ctx, l.record)
+	return err == nil
 }
 
 // skip leaves a run that cannot be read here to a worker that can, and says so once.
@@ -179,7 +204,7 @@ func (l *lease) countCrash(ctx context.Context) error {
 		return err
 	}
 	if l.claim.Round != l.wanted.Round {
-		l.claim = claim{Round: l.wanted.Round}
+		l.claim = claimRecord{Round: l.wanted.Round}
 		return nil
 	}
 	if !crashed {
@@ -250,7 +275,7 @@ func (l *lease) readClaim(ctx context.Context) error {
 	}
 	l.claimRevision = stored.revision
 	if !stored.found || json.Unmarshal(stored.value, &l.claim) != nil {
-		l.claim = claim{}
+		l.claim = claimRecord{}
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ type lease struct {
 	record        *record
 	ticket        ticket.Ticket
 	run           *cachedRun
-	claim         claim
+	claim         claimRecord
 	claimRevision uint64
 	recovered     bool // from a worker that died
 

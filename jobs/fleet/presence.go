@@ -13,6 +13,7 @@ import (
 
 	"evalctl/jobs"
 	"evalctl/jobs/fleet/internal/remote"
+	"evalctl/jobs/internal/format"
 )
 
 // Who is alive and what they are doing is never stored, and so never stale: a worker answers on
@@ -20,8 +21,16 @@ import (
 const workersSubject = "evalctl.workers"
 
 func workerSubject(name string) string      { return workersSubject + "." + token(name) }
-func servingSubject(queue string) string    { return "evalctl.serving." + token(queue) }
 func runningSubject(instance string) string { return "evalctl.running." + instance }
+
+// servingSubject is answered by the workers of a queue that know a format version.
+func servingSubject(queue string, version int) string {
+	subject := "evalctl.serving." + token(queue)
+	if version > format.Base {
+		subject += "." + strconv.Itoa(version)
+	}
+	return subject
+}
 
 func holdingSubject(instance string, trial int) string {
 	return runningSubject(instance) + "." + strconv.Itoa(trial)

@@ -62,7 +62,7 @@ func recordKey(id string) string { return recordPrefix + token(id) }
 func parseRecord(stored entry) *record {
 	id := strings.ReplaceAll(strings.TrimPrefix(stored.key, recordPrefix), "=", ".")
 	r := &record{revision: stored.revision, written: stored.written, Created: stored.written}
-	err := format.Decode("run "+id, stored.value, format.FleetLimits, r)
+	err := format.Decode("run "+id, stored.value, format.Newest, r)
 	switch {
 	case diag.Is(err, diag.FormatNewer):
 		r.unreadable = err

@@ -10,6 +10,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/spec"
 )
 
@@ -47,6 +49,11 @@ func (f *Fleet) openResults(ctx context.Context, r *record) (*resultStore, error
 	final, err := f.openBucket(ctx, resultsPrefix+r.Instance)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil, lost("run "+r.RunID, errors.New("its results are gone"))
+	}
+	if f.clustered && diag.Is(err, diag.JobTransient) {
+		named := diag.JobTransient.Errorf("run %s: %s", r.RunID, diag.First(err).Message).
+			Hintf("start the cluster's servers that are down: a run that an earlier evalctl queued may be on only one")
+		return nil, engine.WithCause(named, err)
 	}
 	if err != nil {
 		return nil, err

@@ -33,14 +33,15 @@ func (b backend) newRun(r *record) *storedRun {
 func (s *storedRun) Header() queue.Header {
 	r := s.record
 	return queue.Header{
-		RunID:      r.RunID,
-		Suite:      r.Suite,
-		User:       r.User,
-		Created:    r.Created,
-		Total:      r.Trials,
-		Schedule:   &artifacts.Schedule{Queue: r.Queue, Enqueued: r.Created, Fleet: true},
-		Mine:       r.User == ticket.User() || (r.unreadable != nil && r.User == ""),
-		Unreadable: r.unreadable,
+		RunID:         r.RunID,
+		Suite:         r.Suite,
+		User:          r.User,
+		Created:       r.Created,
+		Total:         r.Trials,
+		FormatVersion: r.FormatVersion,
+		Schedule:      &artifacts.Schedule{Queue: r.Queue, Enqueued: r.Created, Fleet: true},
+		Mine:          r.User == ticket.User() || (r.unreadable != nil && r.User == ""),
+		Unreadable:    r.unreadable,
 	}
 }
 
@@ -75,7 +76,7 @@ func (s *storedRun) Facts(ctx context.Context) (queue.Facts, error) {
 	}
 	if facts.Job == queue.JobWaiting && facts.Done > 0 && !facts.Executing && !facts.Complete {
 		// It is only between two trials, if it has a worker.
-		facts.Executing, err = f.ask(ctx, servingSubject(r.Queue))
+		facts.Executing, err = f.ask(ctx, servingSubject(r.Queue, r.FormatVersion))
 	}
 	return facts, err
 }
@@ -135,7 +136,7 @@ func (s *storedRun) readResults(ctx context.Context, progress func(event.Progres
 }
 
 func (s *storedRun) Served(ctx context.Context) (bool, error) {
-	subject := servingSubject(s.record.Queue)
+	subject := servingSubject(s.record.Queue, s.record.FormatVersion)
 	served, err := s.fleet.ask(ctx, subject)
 	if served || err != nil {
 		return served, err

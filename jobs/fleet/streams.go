@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -23,9 +22,6 @@ const (
 	resultsPrefix   = namePrefix + "results-"
 	workPrefix      = "evalctl.work."
 )
-
-// clusterReplicas is the least that survives the loss of a server.
-const clusterReplicas = 3
 
 func kvStream(bucket string) string     { return "KV_" + bucket }
 func objectStream(bucket string) string { return "OBJ_" + bucket }
@@ -49,7 +45,7 @@ func (f *Fleet) ensureSharedStreams(ctx context.Context) (s sharedStreams, err e
 	if err != nil {
 		return s, err
 	}
-	replicas := s.runs.stream.CachedInfo().Config.Replicas
+	replicas := s.runs.replicas()
 	if replicas < s.replicas {
 		// The fleet began on a single server. If the cluster refuses, it works as before, and doctor tells.
 		_ = f.addReplicas(ctx)
@@ -193,34 +189,5 @@ func (f *Fleet) streamNames(ctx context.Context) ([]string, error) {
 			}
 		}
 		return names, lister.Err()
-	})
-}
-
-// addReplicas gives every stream [clusterReplicas]. That of the records goes last, since it is by
-// that one that the next client sees whether this was finished.
-func (f *Fleet) addReplicas(ctx context.Context) error {
-	names, err := f.streamNames(ctx)
-	if err != nil {
-		return err
-	}
-	last := kvStream(runsBucket)
-	names = slices.DeleteFunc(names, func(name string) bool { return name == last })
-	for _, name := range append(names, last) {
-		if err := f.addReplicasTo(ctx, name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return err
-		}
-	}
-	return nil
-}
-
-func (f *Fleet) addReplicasTo(ctx context.Context, name string) error {
-	info, err := f.streamInfo(ctx, name)
-	if err != nil || info.Config.Replicas >= clusterReplicas {
-		return err
-	}
-	info.Config.Replicas = clusterReplicas
-	return f.request(ctx, "adding replicas to "+name, func(ctx context.Context) error {
-		_, err := f.js.UpdateStream(ctx, info.Config)
-		return err
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"evalctl/jobs/fleet/internal/remote"
 	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/format"
 )
 
 const (
@@ -63,8 +64,9 @@ type consumer struct {
 	lease       time.Duration
 	queues      []jetstream.Consumer // nil after an error, until they are joined again
 	turn        int
-	skipped     map[string]bool // instances that this worker cannot read, and leaves in the queue
-	isolating   bool            // the last task must run by itself
+	skipped     map[string]bool      // instances that this worker cannot read, and leaves in the queue
+	postponed   map[string]time.Time // instances that cannot be reached, and when to try them again
+	isolating   bool                 // the last task must run by itself
 
 	mu          sync.Mutex
 	lastWarning time.Time
@@ -75,7 +77,13 @@ func openConsumer(ctx context.Context, o Options, worker *engine.Worker) (*consu
 	if err != nil {
 		return nil, err
 	}
-	c := &consumer{fleet: f, worker: worker, wantedLease: o.Lease, skipped: map[string]bool{}}
+	c := &consumer{
+		fleet:       f,
+		worker:      worker,
+		wantedLease: o.Lease,
+		skipped:     map[string]bool{},
+		postponed:   map[string]time.Time{},
+	}
 	if err := c.start(ctx); err != nil {
 		f.Close()
 		return nil, err
@@ -147,7 +155,9 @@ func (c *consumer) joinQueue(ctx context.Context, name string) (jetstream.Consum
 func (c *consumer) announce(ctx context.Context) error {
 	subjects := []string{workersSubject, workerSubject(c.worker.Name)}
 	for _, name := range c.worker.Queues {
-		subjects = append(subjects, servingSubject(name))
+		for version := format.Base; version <= format.Newest; version++ {
+			subjects = append(subjects, servingSubject(name, version))
+		}
 	}
 	if _, err := c.fleet.answer(c.worker.Announcement(), subjects...); err != nil {
 		return err
@@ -199,7 +209,7 @@ func (c *consumer) take(ctx context.Context) (*engine.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.claim(ctx, msg)
+	return c.claimTrial(ctx, msg)
 }
 
 // pull gives the queues turns, and waits only if none has a message.

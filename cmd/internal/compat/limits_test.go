@@ -46,6 +46,25 @@ func TestReleasedWorkerLeavesFleetJobRetriedWithBudget(t *testing.T) {
 	p.wantStarts(startsResumed)
 }
 
+// Otherwise the job would wait all night beside a live worker, with no word of why.
+func TestReleasedWorkerDoesNotCountAsServingAJobWithLimits(t *testing.T) {
+	t.Parallel()
+	p := newFleetProject(t)
+	p.evalctl(current, "enqueue", "small", "--run-id", "plain")
+	p.start(released, "evalctl-worker")
+	p.evalctl(current, "wait", "plain")
+
+	enqueue := p.start(current, "evalctl", "enqueue", "small", "--run-id", "r", "--max-errors", "1")
+	enqueue.wait(0)
+	if said := enqueue.stderr.String(); !strings.Contains(said, "format version 2, as this one does (W_NO_WORKER)") {
+		t.Errorf("enqueue said:\n%s", said)
+	}
+	checks := string(p.evalctl(current, "doctor", "--component", "workers"))
+	if !strings.Contains(checks, "is too old for run r") {
+		t.Errorf("doctor found %s", checks)
+	}
+}
+
 // wantReleasedWorkerSkips drains the queue with the released worker, and requires it to pass over a job.
 func (p *project) wantReleasedWorkerSkips() {
 	p.t.Helper()

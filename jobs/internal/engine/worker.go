@@ -14,6 +14,7 @@ import (
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/format"
 	"evalctl/jobs/internal/spec"
 	"evalctl/jobs/internal/ticket"
 )
@@ -51,6 +52,8 @@ type WorkerInfo struct {
 	Queues  []string  `json:"queues"`
 	Slots   int       `json:"slots"`
 	Started time.Time `json:"started_ts"`
+	// FormatVersion is the highest that the worker executes. The first release announces none.
+	FormatVersion int `json:"format_version,omitempty"`
 }
 
 // DefaultQueue is the queue of a job or a worker that names none.
@@ -119,13 +122,14 @@ func newWorkerName() string {
 // Announcement is the worker's [WorkerInfo] as JSON.
 func (w *Worker) Announcement() []byte {
 	return spec.Marshal(WorkerInfo{
-		Name:    w.Name,
-		PID:     os.Getpid(),
-		User:    ticket.User(),
-		Version: w.Version,
-		Queues:  w.Queues,
-		Slots:   w.Slots,
-		Started: w.started.UTC(),
+		Name:          w.Name,
+		PID:           os.Getpid(),
+		User:          ticket.User(),
+		Version:       w.Version,
+		Queues:        w.Queues,
+		Slots:         w.Slots,
+		Started:       w.started.UTC(),
+		FormatVersion: format.Newest,
 	})
 }
 

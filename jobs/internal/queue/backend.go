@@ -62,7 +62,7 @@ type Run interface {
 	// Changed. It calls progress, which may be nil, for the trials that finished since the last time.
 	// It may finish queueing a run whose producer died.
 	Poll(ctx context.Context, progress func(event.Progress)) (Facts, error)
-	// Served reports whether a live worker serves the run's queue.
+	// Served reports whether a live worker serves the run's queue, and is new enough for the run.
 	Served(ctx context.Context) (bool, error)
 	// Fetch returns the run's directory on this machine, with every trial that is finished.
 	Fetch(ctx context.Context) (*artifacts.Run, error)
@@ -79,7 +79,7 @@ type Run interface {
 // ErrChanged means that someone else changed a run since its facts were read.
 var ErrChanged = errors.New("the run has changed")
 
-// Header is what never changes about a run.
+// Header is what a backend knows of a run without looking at its progress.
 type Header struct {
 	RunID   string
 	Dir     string // empty unless the run is on this machine
@@ -87,6 +87,8 @@ type Header struct {
 	User    string
 	Created time.Time
 	Total   int
+	// FormatVersion is what a worker must know in order to execute the run.
+	FormatVersion int
 	// Schedule is nil for a run that was made in the foreground.
 	Schedule *artifacts.Schedule
 	// Mine is set if the run is, or for all that can be told may be, this user's.

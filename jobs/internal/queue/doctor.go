@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/engine"
 )
 
 // maxListed bounds the diagnoses of dead jobs.
@@ -112,6 +113,9 @@ func (d doctor) checkWorkers(ctx context.Context, found *Findings) error {
 	if err != nil {
 		return err
 	}
+	for _, worker := range workers {
+		checkWorkerVersion(worker, runs, found)
+	}
 	reported := map[string]bool{}
 	for _, run := range runs {
 		if run.Unserved(workers) && !reported[run.Queue] {
@@ -124,6 +128,17 @@ func (d doctor) checkWorkers(ctx context.Context, found *Findings) error {
 		found.Add(HealthOK, "", "live workers: %d", len(workers))
 	}
 	return nil
+}
+
+// checkWorkerVersion names the first run that a worker is passing over.
+func checkWorkerVersion(worker engine.WorkerInfo, runs []Status, found *Findings) {
+	for _, run := range runs {
+		if !run.ended() && slices.Contains(worker.Queues, run.Queue) && !knowsFormat(worker, run.FormatVersion) {
+			found.Add(HealthWarning, "upgrade that worker, or stop it",
+				"worker %s is too old for run %s, which needs format version %d", worker.Name, run.RunID, run.FormatVersion)
+			return
+		}
+	}
 }
 
 func (d doctor) checkDeadJobs(ctx context.Context, found *Findings) error {

@@ -9,6 +9,7 @@ import (
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/engine"
 	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/format"
 )
 
 // State is where a run stands.
@@ -42,6 +43,8 @@ type Status struct {
 	Reason *diag.Error `json:"reason,omitempty"`
 	// Fleet is set for a run that belongs to a fleet, and can be continued only there.
 	Fleet bool `json:"fleet,omitempty"`
+	// FormatVersion is what a worker must know in order to execute the run.
+	FormatVersion int `json:"format_version,omitempty"`
 }
 
 // StatusOf tells where a run stands.
@@ -59,13 +62,14 @@ func StatusOf(ctx context.Context, run Run) (Status, error) {
 
 func newStatus(h Header, f Facts) Status {
 	status := Status{
-		RunID:    h.RunID,
-		RunDir:   h.Dir,
-		State:    stateOf(f),
-		Progress: event.Progress{Total: h.Total, Done: f.Done},
-		Suite:    h.Suite,
-		User:     h.User,
-		Created:  h.Created,
+		RunID:         h.RunID,
+		RunDir:        h.Dir,
+		State:         stateOf(f),
+		Progress:      event.Progress{Total: h.Total, Done: f.Done},
+		Suite:         h.Suite,
+		User:          h.User,
+		Created:       h.Created,
+		FormatVersion: h.FormatVersion,
 	}
 	if s := h.Schedule; s != nil {
 		status.Queue = s.Queue
@@ -124,14 +128,20 @@ func (s Status) needsWorker() bool {
 // ended reports whether the run stays as it is until someone acts.
 func (s Status) ended() bool { return s.State == Completed || s.Err() != nil }
 
-// Unserved reports whether a run with this status waits in a queue that none of the workers serves.
+// Unserved reports whether a run with this status waits for a worker, and none of these can take it.
 func (s Status) Unserved(workers []engine.WorkerInfo) bool {
-	return s.needsWorker() && !Serves(workers, s.Queue)
+	return s.needsWorker() && !Serves(workers, s.Queue, s.FormatVersion)
 }
 
-// Serves reports whether any of the workers serves a queue.
-func Serves(workers []engine.WorkerInfo, queue string) bool {
-	return slices.ContainsFunc(workers, func(w engine.WorkerInfo) bool { return slices.Contains(w.Queues, queue) })
+// Serves reports whether any of the workers serves a queue, and knows a format version.
+func Serves(workers []engine.WorkerInfo, queue string, version int) bool {
+	return slices.ContainsFunc(workers, func(w engine.WorkerInfo) bool {
+		return slices.Contains(w.Queues, queue) && knowsFormat(w, version)
+	})
+}
+
+func knowsFormat(w engine.WorkerInfo, version int) bool {
+	return version <= max(w.FormatVersion, format.Base)
 }
 
 // Unserved reports whether a run with that status waits for a worker, and none is alive for it.

@@ -105,19 +105,19 @@ func (c *consumer) releaseStarved() {
 	for _, job := range c.activeJobs() {
 		wasStarved := job.starved
 		job.starved = full && job.run.Running() == 0
-		if wasStarved && job.starved && c.othersServe(job.key.Queue) {
+		if wasStarved && job.starved && c.othersServe(job) {
 			job.run.Stop(diag.RunInterrupted.Errorf("other jobs have all of this worker's slots"))
 		}
 	}
 }
 
-func (c *consumer) othersServe(name string) bool {
+func (c *consumer) othersServe(job *activeJob) bool {
 	workers, err := liveWorkers(c.spool)
 	if err != nil {
 		return false
 	}
 	others := slices.DeleteFunc(workers, func(w engine.WorkerInfo) bool { return w.Name == c.worker.Name })
-	return queue.Serves(others, name)
+	return queue.Serves(others, job.key.Queue, job.run.Dir.Info.FormatVersion)
 }
 
 // sweep removes what producers and workers left when they died.

@@ -40,10 +40,11 @@ func NewRun(dir *artifacts.Run) *Run {
 		Suite: info.Suite.Name,
 		User:  info.Acknowledgment.User,
 		// The time of creation may be a fixed one; that of the consent is real.
-		Created:  info.Acknowledgment.Time,
-		Total:    info.TrialCount(),
-		Schedule: info.Schedule,
-		Mine:     info.Acknowledgment.User == ticket.User(),
+		Created:       info.Acknowledgment.Time,
+		Total:         info.TrialCount(),
+		FormatVersion: info.FormatVersion,
+		Schedule:      info.Schedule,
+		Mine:          info.Acknowledgment.User == ticket.User(),
 	}
 	if path, err := filepath.Abs(dir.Dir); err == nil {
 		r.backend = Backend{Dir: filepath.Dir(filepath.Dir(path))}
@@ -131,7 +132,7 @@ func (r *Run) Served(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return queue.Serves(workers, r.header.Schedule.Queue), nil
+	return queue.Serves(workers, r.header.Schedule.Queue, r.header.FormatVersion), nil
 }
 
 // Fetch has nothing to copy.
