@@ -92,7 +92,8 @@ func (j *Job) Wait(ctx context.Context, o WaitOptions) (Outcome, error) {
 }
 
 // Cancel stops a queued or running run and waits until it has stopped. Finished trials are kept.
-// A run that is complete or dead stays so. If ctx ends first, the request still stands.
+// A run that is complete or dead stays so. If ctx ends first, the request still stands,
+// unless the error has the code E_JOB_TRANSIENT.
 func (j *Job) Cancel(ctx context.Context) error { return queue.Cancel(ctx, j.run) }
 
 // Retry queues a dead or canceled run again, to continue at its first unfinished trial. It

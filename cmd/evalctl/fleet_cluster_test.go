@@ -227,6 +227,9 @@ func runWhileNodeIsLost(t *testing.T, c *natsCluster, node int) {
 	p.enqueueAs(after)
 	p.awaitPasses(after, 2)
 
+	if log := workers[0].stderr.String(); !strings.Contains(log, "broke, and is being made again") {
+		t.Errorf("the worker of node %d did not log its loss:\n%s", node, log)
+	}
 	for _, w := range workers {
 		w.stopWorker()
 		if len(w.logged("job.recover")) > 0 {
@@ -313,7 +316,7 @@ func (c *natsCluster) keepOnOneNode() (node int) {
 	return node
 }
 
-func TestFleetWorkerReplicatesARunThatHasOneReplica(t *testing.T) {
+func TestFleetReplicatesARunThatHasOneReplica(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t)
 	p := c.box()
@@ -323,8 +326,9 @@ func TestFleetWorkerReplicatesARunThatHasOneReplica(t *testing.T) {
 	if found := p.evalctl(0, "doctor", "--component", "fleet").raw; !strings.Contains(found, "fewer than 3 replicas") {
 		t.Errorf("doctor found %s", found)
 	}
-	c.box().drain()
+	p.evalctl(0, "jobs", "list")
 	c.wantReplicated()
+	c.box().drain()
 	p.awaitPasses("r", 2)
 }
 

@@ -78,6 +78,26 @@ func TestFleetExplainsServerLimits(t *testing.T) {
 	}
 }
 
+func TestFleetCancelsARunOnAFullAccount(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, accountLimit("max_file", "1MB", "").config)
+	p := s.box()
+	p.suite("r", "echo ok", 50)
+	p.enqueueAs("r")
+	js := connectJetStream(t, s.url())
+	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "filler", Subjects: []string{"filler"}})
+	orFatal(t, err)
+	for _, size := range []int{100 << 10, 1 << 10, 1} {
+		var err error
+		for err == nil {
+			_, err = js.Publish(t.Context(), "filler", make([]byte, size))
+		}
+	}
+	p.wantRefusal(3, "E_STORAGE", "enqueue", "r", "--run-id", "more")
+	p.evalctl(0, "jobs", "cancel", "r")
+	p.wantState("r", "canceled", 0)
+}
+
 func TestFleetSendsFilesLargerThanMaxPayload(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "max_payload: 16KB")

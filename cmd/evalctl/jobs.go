@@ -53,7 +53,7 @@ func cancelJob(ctx context.Context, job *jobs.Job) error {
 	ctx, stop := context.WithTimeout(ctx, cancelTimeout)
 	defer stop()
 	err := job.Cancel(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, context.DeadlineExceeded) && !diag.Is(err, diag.JobTransient) {
 		return diag.WaitTimeout.Errorf("run %s is asked to stop, but has not yet", job.RunID()).
 			Hintf("the request stands; see whether its worker is frozen")
 	}

@@ -54,10 +54,13 @@ func prune(ctx context.Context, c *call, q *jobs.Queue, o jobs.PruneOptions, pag
 	}
 	_ = c.reply(pruneData{o.Delete, withAbsoluteDirs(runs)}, func(w io.Writer) error {
 		err := printRuns(w, runs)
-		if o.Delete {
+		switch {
+		case o.Delete:
 			fmt.Fprintf(w, "Removed %s.\n", chosen)
-		} else if len(runs) > 0 {
+		case len(runs) > 0 && c.gave("older-than"):
 			fmt.Fprintf(w, "Nothing was removed. Add --yes to remove %s.\n", chosen)
+		case len(runs) > 0:
+			fmt.Fprintf(w, "Nothing was removed. Add --older-than 0 --yes to remove %s.\n", chosen)
 		}
 		return err
 	})

@@ -40,7 +40,8 @@ func (o *planOptions) run(c *call) error {
 		return err
 	}
 	c.warn(plan.Warnings...)
-	if plan.Cases, err = paginate(c, o.page, plan.Cases, func(id string) string { return id }); err != nil {
+	plan.Cases, err = paginate(c, o.page, plan.Cases, func(id string) string { return id })
+	if err != nil {
 		return err
 	}
 	return c.reply(plan, func(w io.Writer) error {

@@ -110,9 +110,11 @@ func (c *call) unfinished(run *jobs.Run, lack string) error {
 	command := func(words ...string) string {
 		return joinWords(slices.Concat([]string{"evalctl"}, words, c.queueFlags(status)))
 	}
+	state := string(status.State)
 	var next string
 	switch {
 	case isFleetCopy(status):
+		state = "partly fetched" // how it stands is the fleet's to say
 		next = fleetCopyAdvice(status)
 	case status.State == jobs.Dead:
 		next = "see why with: " + command("status", status.RunID)
@@ -122,7 +124,7 @@ func (c *call) unfinished(run *jobs.Run, lack string) error {
 		next = "continue it with: evalctl run --resume " + status.RunID
 	}
 	finished := fmt.Sprintf("%d of %s finished", status.Progress.Done, count(status.Progress.Total, "trial"))
-	return diag.RunInFlight.Errorf("%s: run %s is %s, with %s", lack, status.RunID, status.State, finished).
+	return diag.RunInFlight.Errorf("%s: run %s is %s, with %s", lack, status.RunID, state, finished).
 		Hintf("%s; or see its finished trials with: evalctl report %s --partial", next, status.RunID)
 }
 

@@ -58,11 +58,17 @@ func (o *scorerOptions) add(c *call) error {
 	if s.Name == "command" && (s.ID == "" || o.command.Argv == nil && o.command.Command.Command == "") {
 		return diag.Usage.Errorf("a command scorer needs --id, and --argv or --command").Hintf("for instance: --id tests --argv 'sh test.sh'")
 	}
-	dir, err := suite.Find(c.arg(0))
-	if err = cmp.Or(o.command.check(), err); err != nil {
+	if err := o.command.check(); err != nil {
 		return err
 	}
-	s.Command, s.Advisory = o.command.Command, s.Advisory || !o.required && c.gave("required")
+	dir, err := suite.Find(c.arg(0))
+	if err != nil {
+		return err
+	}
+	s.Command = o.command.Command
+	if c.gave("required") && !o.required {
+		s.Advisory = true
+	}
 	created, err := suite.AddScorer(dir, s)
 	if err != nil {
 		return err

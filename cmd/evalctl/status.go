@@ -13,6 +13,9 @@ import (
 	"evalctl/jobs"
 )
 
+// describeTimeout keeps a fleet that is down from delaying a command that has failed already.
+const describeTimeout = 3 * time.Second
+
 // statusData is the answer to a request for a run, when that run has not completed.
 type statusData struct {
 	jobs.Status
@@ -71,7 +74,9 @@ func (c *call) checkServed(ctx context.Context, job *jobs.Job, status jobs.Statu
 
 // describeFailure adds to a command that fails with err where its run stands, and what to do next.
 func (c *call) describeFailure(ctx context.Context, job *jobs.Job, existing bool, err error) {
-	status, statusErr := job.Status(context.WithoutCancel(ctx))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), describeTimeout)
+	defer cancel()
+	status, statusErr := job.Status(ctx)
 	if statusErr != nil {
 		return // err is what matters
 	}

@@ -38,9 +38,12 @@ func validate(c *call) error {
 		summary, problems := suite.Validate(dir)
 		summary.Dir = absolute(dir)
 		c.warn(summary.Warnings...)
-		if err = errors.Join(err, problems); problems == nil {
-			data.Suites, data.CaseCount = append(data.Suites, summary), data.CaseCount+summary.CaseCount
+		if problems != nil {
+			err = errors.Join(err, problems)
+			continue
 		}
+		data.Suites = append(data.Suites, summary)
+		data.CaseCount += summary.CaseCount
 	}
 	data.Valid = err == nil
 	return errors.Join(err, c.reply(data, func(w io.Writer) error {

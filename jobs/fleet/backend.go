@@ -15,7 +15,7 @@ type backend struct {
 }
 
 func (b backend) Location() queue.Location {
-	return queue.Location{Name: "on the fleet at " + b.fleet.address, Flags: "--fleet " + b.fleet.address}
+	return queue.Location{Name: "on the fleet at " + b.fleet.address, Flags: b.fleet.flags}
 }
 
 func (b backend) Open(ctx context.Context, id string) (queue.Run, error) {

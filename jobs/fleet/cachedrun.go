@@ -71,10 +71,6 @@ func (r *cachedRun) openResults(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.fleet.clustered && results.final.replicas() < clusterReplicas {
-		// An earlier evalctl queued it. If the cluster refuses, it works as before, and doctor tells.
-		_ = r.fleet.addReplicasTo(ctx, objectStream(filesPrefix+r.record.Instance), kvStream(results.final.name))
-	}
 	r.results = results
 	r.finalCursor = results.finalCursor()
 	r.retriedCursor = results.retriedCursor()

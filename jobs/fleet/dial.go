@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/queue"
 )
 
 const (
@@ -46,6 +47,22 @@ func (o Options) address() (string, error) {
 		servers = append(servers, u.Scheme+"://"+u.Host)
 	}
 	return strings.Join(servers, ","), nil
+}
+
+// flags is how a command line names the fleet at address, for advice.
+func (o Options) flags(address string) string {
+	flags := "--fleet " + queue.ShellQuote(address)
+	for _, file := range []struct{ flag, path string }{
+		{"--fleet-creds", o.CredsFile},
+		{"--fleet-ca", o.CAFile},
+		{"--fleet-cert", o.CertFile},
+		{"--fleet-key", o.KeyFile},
+	} {
+		if file.path != "" {
+			flags += " " + file.flag + " " + queue.ShellQuote(file.path)
+		}
+	}
+	return flags
 }
 
 // urlHasCredentials is for a URL that address has accepted.

@@ -47,7 +47,7 @@ func (f *Fleet) checkUsage(account jetstream.Tier, found *queue.Findings) {
 	const mib = 1 << 20
 	used, limit := float64(account.Store), float64(account.Limits.MaxStore)
 	stores := fmt.Sprintf("%s is nats-server %s, and stores %.1f MiB", f.address, f.conn.ConnectedServerVersion(), used/mib)
-	prune := "evalctl jobs prune --fleet " + f.address + " --older-than 30d"
+	prune := "evalctl jobs prune " + f.flags + " --older-than 30d"
 	switch {
 	case limit <= 0:
 		found.Add(queue.HealthOK, "", "%s; the account has no max_file, so how full the server is cannot be told", stores)
@@ -95,7 +95,7 @@ func (f *Fleet) checkReplicas(ctx context.Context, found *queue.Findings) error 
 		offline = append(offline, offlineServers(info)...)
 	}
 	if len(tooFew) > 0 {
-		found.Add(queue.HealthWarning, "see that the cluster has 3 servers, then for each: nats stream edit NAME --replicas 3",
+		found.Add(queue.HealthWarning, "with 3 servers running, this adds the replicas: evalctl jobs list "+f.flags,
 			"streams with fewer than 3 replicas, which the loss of one server would stop: %d, such as %s", len(tooFew), tooFew[0])
 	}
 	slices.Sort(offline)

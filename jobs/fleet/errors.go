@@ -79,14 +79,25 @@ func isOutage(err error) bool {
 	return false
 }
 
+// isFull reports whether the server refused a write for lack of space.
+func isFull(err error) bool {
+	for _, code := range []jetstream.ErrorCode{codeAccountFull, codeServerFull, codeStorageFull, codeStoreFailed} {
+		if errors.Is(err, &jetstream.APIError{ErrorCode: code}) {
+			return true
+		}
+	}
+	return false
+}
+
 func (f *Fleet) remedyFor(refusal error) string {
 	if errors.Is(refusal, nats.ErrMaxPayload) {
 		return "raise the server's max_payload; its default of 1MB is enough"
 	}
-	prune := "evalctl jobs prune --fleet " + f.address + " --older-than 30d --yes"
-	switch serverCode(refusal) {
-	case codeAccountFull, codeServerFull, codeStorageFull, codeStoreFailed:
+	prune := "evalctl jobs prune " + f.flags + " --older-than 30d --yes"
+	if isFull(refusal) {
 		return "make room with " + prune + ", or raise the server's max_file_store and the account's max_file"
+	}
+	switch serverCode(refusal) {
 	case codeMaxStreams:
 		return "raise the account's max_streams: a fleet needs 4, and 2 for each run until it is removed by " + prune
 	case codeMaxConsumers:

@@ -21,6 +21,7 @@ const identityKey = "identity"
 // Fleet is a connection to a fleet. It is safe for concurrent use.
 type Fleet struct {
 	address string // without credentials
+	flags   string // lead a command here, also without credentials
 	conn    *nats.Conn
 	js      jetstream.JetStream
 	// clustered is set if the server has others that take over from it.
@@ -43,7 +44,13 @@ func Connect(ctx context.Context, o Options) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{address: address, conn: conn, clustered: conn.ConnectedClusterName() != "", orphanAge: time.Hour}
+	f := &Fleet{
+		address:   address,
+		flags:     o.flags(address),
+		conn:      conn,
+		clustered: conn.ConnectedClusterName() != "",
+		orphanAge: time.Hour,
+	}
 	conn.SetReconnectHandler(func(*nats.Conn) { f.reconnected.Store(new(time.Now())) })
 	if err := f.openJetStream(ctx); err != nil {
 		f.Close()

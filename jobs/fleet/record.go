@@ -119,7 +119,7 @@ func (f *Fleet) rereadRecord(ctx context.Context, r *record) (*record, error) {
 
 func (f *Fleet) notFound(id string) error {
 	return diag.RunNotFound.Errorf("no run %q on the fleet at %s", id, f.address).
-		Hintf("list the runs with: evalctl jobs list --fleet %s", f.address)
+		Hintf("list the runs with: evalctl jobs list %s", f.flags)
 }
 
 // listRecords returns every record, the unreadable ones too.

@@ -58,6 +58,10 @@ func (f *Fleet) openResults(ctx context.Context, r *record) (*resultStore, error
 	if err != nil {
 		return nil, err
 	}
+	if final.replicas() < min(clusterReplicas, f.shared.runs.replicas()) {
+		// An earlier evalctl queued it. If the cluster refuses, it works as before, and doctor tells.
+		_ = f.addReplicasTo(ctx, objectStream(filesPrefix+r.Instance), kvStream(final.name))
+	}
 	return &resultStore{instance: r.Instance, final: final, retried: f.shared.claims}, nil
 }
 

@@ -148,7 +148,24 @@ func (s *storedRun) Served(ctx context.Context) (bool, error) {
 
 func (s *storedRun) Cancel(ctx context.Context) error {
 	_, err := s.fleet.stopRound(ctx, s.record, engine.Canceled(s.record.RunID))
+	if isFull(err) {
+		return s.cancelOnFullServer(ctx)
+	}
 	return err
+}
+
+// cancelOnFullServer removes the run's messages, to make room for its record. Even if that is not
+// enough, the run is then unqueued, and so can be pruned.
+func (s *storedRun) cancelOnFullServer(ctx context.Context) error {
+	if err := s.fleet.purgeMessages(ctx, s.record); err != nil {
+		return err
+	}
+	_, err := s.fleet.stopRound(ctx, s.record, engine.Canceled(s.record.RunID))
+	if !isFull(err) {
+		return err
+	}
+	return diag.Storage.Errorf("the fleet is too full to store a cancel, so run %s was only taken out of its queue", s.record.RunID).
+		Hintf("stop any worker that still has a trial of it, then make room with: evalctl jobs prune %s --unfinished", s.fleet.flags)
 }
 
 // Requeue starts a new round, in which claims count from zero.

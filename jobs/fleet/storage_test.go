@@ -60,19 +60,37 @@ func TestNewerMessageIsLeftInTheQueue(t *testing.T) {
 	g.wantMessages(1)
 }
 
-func TestPruneOnFullServer(t *testing.T) {
-	g := newRigOn(t, &server.Options{JetStream: true, JetStreamMaxStore: 1 << 20, JetStreamMaxMemory: 1 << 20})
-	r := g.enqueue("large", "t")
-	g.enqueue("small", "t")
-	g.drain()
-	// These stand for the chunks of results. The small ones fill the last gap.
+// fillServer stores what stands for the chunks of r's results. The small ones fill the last gap.
+func (g *rig) fillServer(r *record) {
+	g.t.Helper()
 	for _, size := range []int{200 << 10, 1 << 10, 1} {
 		var err error
 		for err == nil {
 			_, err = g.js.Publish(g.ctx, chunkSubject(filesPrefix+r.Instance, "result"), make([]byte, size))
 		}
-		wantCode(t, g.explain(err), diag.Storage)
+		wantCode(g.t, g.explain(err), diag.Storage)
 	}
+}
+
+func TestRunThatFillsTheServerCanBePruned(t *testing.T) {
+	g := newRigOn(t, &server.Options{JetStream: true, JetStreamMaxStore: 1 << 20, JetStreamMaxMemory: 1 << 20})
+	g.fillServer(g.enqueue("r", "t"))
+	// The last chunk took the server far past its limit, so the messages do not make enough room.
+	wantCode(t, g.Cancel(g.ctx, "r"), diag.Storage)
+	g.wantState("r", jobs.Interrupted)
+	pruned, err := g.Prune(g.ctx, jobs.PruneOptions{Unfinished: true, Delete: true})
+	if err != nil || len(pruned) != 1 {
+		t.Fatalf("pruned %v: %v", pruned, err)
+	}
+	g.enqueue("next", "t")
+}
+
+func TestPruneOnFullServer(t *testing.T) {
+	g := newRigOn(t, &server.Options{JetStream: true, JetStreamMaxStore: 1 << 20, JetStreamMaxMemory: 1 << 20})
+	r := g.enqueue("large", "t")
+	g.enqueue("small", "t")
+	g.drain()
+	g.fillServer(r)
 	late, err := Connect(g.ctx, g.options)
 	check(t, err)
 	defer late.Close()

@@ -49,6 +49,10 @@ func (f *Fleet) ensureSharedStreams(ctx context.Context) (s sharedStreams, err e
 	if replicas < s.replicas {
 		// The fleet began on a single server. If the cluster refuses, it works as before, and doctor tells.
 		_ = f.addReplicas(ctx)
+		s.runs, err = f.openBucket(ctx, runsBucket)
+		if err != nil {
+			return s, err
+		}
 	}
 	s.replicas = max(s.replicas, replicas)
 

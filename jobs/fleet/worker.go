@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"evalctl/artifacts/diag"
@@ -102,11 +103,20 @@ func (c *consumer) start(ctx context.Context) (err error) {
 	if err := c.announce(ctx); err != nil {
 		return err
 	}
+	c.fleet.conn.SetDisconnectErrHandler(func(_ *nats.Conn, err error) {
+		if err != nil { // it is nil when we close the connection
+			c.worker.Log.Failure(event.WorkerWarning, connectionLost(c.fleet.address, err)).Send()
+		}
+	})
 	c.stopSweeping = engine.Every(sweepInterval, func() {
 		c.cache.sweep()
 		c.worker.Sweep()
 	})
 	return nil
+}
+
+func connectionLost(address string, err error) error {
+	return diag.JobTransient.Errorf("the connection to the fleet at %s broke, and is being made again: %v", address, err)
 }
 
 // joinQueues finds or makes the NATS consumer of each of the worker's queues.

@@ -6,7 +6,10 @@ package queue
 import (
 	"context"
 	"errors"
+	"strconv"
 	"time"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
@@ -42,6 +45,15 @@ type Location struct {
 	Name string
 	// Flags lead a command to the backend.
 	Flags string
+}
+
+// ShellQuote makes a word fit for a command that is suggested.
+func ShellQuote(word string) string {
+	quoted, err := syntax.Quote(word, syntax.LangBash)
+	if err != nil {
+		return strconv.Quote(word) // it has a NUL, which no command can take
+	}
+	return quoted
 }
 
 // Submission is a run to be queued.

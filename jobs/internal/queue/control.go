@@ -10,34 +10,53 @@ import (
 )
 
 // Cancel stops a run and waits until it has stopped. Finished trials are kept. A run that is
-// complete or dead stays so. If ctx ends first, the request still stands.
+// complete or dead stays so. If ctx ends first, the request still stands, unless the error is
+// [diag.JobTransient].
 func Cancel(ctx context.Context, run Run) error {
-	var stored bool // the cancel was seen, and waits for the running trials to be cut off
-	return poll(ctx, func() (bool, error) {
-		facts, err := run.Facts(ctx)
-		if err != nil {
-			return true, err // even in an outage, since the request may not have been stored
-		}
-		if state := stateOf(facts); state == Completed || state == Canceled || state == Dead {
-			return true, nil
-		}
-		if facts.canceled() {
-			stored = true
-			return false, nil
-		}
-		if stored {
-			return true, nil // it stopped between two looks, and someone has retried it
-		}
-		err = requestCancel(ctx, run)
-		return err != nil, err
+	c := canceler{run: run}
+	err := poll(ctx, func() (bool, error) {
+		stopped, err := c.step(ctx)
+		// An outage ends this too, since the request may not have been stored.
+		return stopped || err != nil, err
 	})
-}
-
-func requestCancel(ctx context.Context, run Run) error {
-	if err := CheckNotFleetCopy(run); err != nil {
+	if c.requested || !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	return run.Cancel(ctx)
+	unanswered := diag.JobTransient.Errorf("run %s could not be asked to stop: its queue did not answer", run.Header().RunID).
+		Hintf("see whether the fleet's servers are running, then try again")
+	return engine.WithCause(unanswered, err)
+}
+
+// canceler repeats its request until the facts show it, since a job may move while it is made.
+type canceler struct {
+	run       Run
+	requested bool
+	seen      bool // in the facts, while running trials were being cut off
+}
+
+func (c *canceler) step(ctx context.Context) (stopped bool, err error) {
+	facts, err := c.run.Facts(ctx)
+	if err != nil {
+		return false, err
+	}
+	switch state := stateOf(facts); {
+	case state == Completed || state == Canceled || state == Dead:
+		return true, nil
+	case facts.canceled():
+		c.requested = true
+		c.seen = true
+		return false, nil
+	case c.seen:
+		return true, nil // it stopped between two looks, and someone has retried it
+	}
+	if err := CheckNotFleetCopy(c.run); err != nil {
+		return false, err
+	}
+	if err := c.run.Cancel(ctx); err != nil {
+		return false, err
+	}
+	c.requested = true
+	return false, nil
 }
 
 // Retry queues a run that stopped again, to continue at its first unfinished trial.

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -32,6 +33,12 @@ func TestCancelSparesALaterRetry(t *testing.T) {
 			t.Errorf("a cancel was requested %d times", run.changes)
 		}
 	})
+}
+
+func TestCancelThatWasNeverStoredSaysSo(t *testing.T) {
+	run := newRun("r", running())
+	run.changeErrs = []error{context.DeadlineExceeded}
+	wantCode(t, Cancel(t.Context(), run), diag.JobTransient)
 }
 
 func TestCancelChangesNothingOf(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"evalctl/artifacts/diag"
@@ -163,8 +162,7 @@ func (d doctor) checkDeadJobs(ctx context.Context, found *Findings) error {
 		}
 	}
 	for _, file := range rejected {
-		quoted := "'" + strings.ReplaceAll(file.Path, "'", `'\''`) + "'"
-		addDead(file.Status, "it belongs to no run; look at it, then: rm -r -- "+quoted)
+		addDead(file.Status, "it belongs to no run; look at it, then: rm -r -- "+ShellQuote(file.Path))
 	}
 
 	if more := len(found.list) - maxListed; more > 0 {

@@ -48,7 +48,7 @@ func TestDoctorAdvisesARetryOnlyWhereItHelps(t *testing.T) {
 		"warning: fix the cause, then: evalctl jobs retry a --memory --acknowledge-unsandboxed-runner",
 		"warning: see what can be done: evalctl status b --memory",
 		"warning: upgrade",
-		`warning: it belongs to no run; look at it, then: rm -r -- 'it'\''s'`)
+		`warning: it belongs to no run; look at it, then: rm -r -- "it's"`)
 }
 
 func TestDoctorListsOnlySomeDeadJobs(t *testing.T) {

@@ -27,7 +27,7 @@ type Backend struct{ Dir string }
 
 // Location implements [queue.Backend].
 func (b Backend) Location() queue.Location {
-	return queue.Location{Name: "in " + statedir.Runs(b.Dir), Flags: "--state-dir " + b.Dir}
+	return queue.Location{Name: "in " + statedir.Runs(b.Dir), Flags: "--state-dir " + queue.ShellQuote(b.Dir)}
 }
 
 // Open implements [queue.Backend].

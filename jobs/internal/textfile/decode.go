@@ -18,6 +18,7 @@ const (
 	bom       = "\uFEFF"
 	headSize  = 4096 // how much isUTF16 looks at: all of a transform.Reader's buffer
 	saveHint  = "save the file as UTF-8"
+	halfHint  = "check that the file is whole, or retype that character; then " + saveHint
 	mixedHint = "the file mixes encodings: retype that character, then " + saveHint
 )
 
@@ -91,7 +92,7 @@ func (d *decoder) fromUTF16(dst, src []byte, atEOF bool) (int, int, error) {
 	if at < 0 || bytes.Contains(src, []byte("\xfd\xff")) || bytes.Contains(src, []byte("\xff\xfd")) {
 		return nDst, nSrc, err
 	}
-	return at, nSrc, &Error{Cause: "the UTF-16 text holds half of a character", Hint: "retype it, then " + saveHint}
+	return at, nSrc, &Error{Cause: "the UTF-16 text holds half of a character", Hint: halfHint}
 }
 
 // fromUTF8 falls back to Windows-1252 if the first character that is not ASCII is not UTF-8 either.
