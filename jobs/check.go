@@ -38,7 +38,8 @@ func (s Store) Check(ctx context.Context, req Request, fg Foreground) (Soundness
 		return Soundness{}, err
 	}
 	unsolved, err := req.unsolved()
-	return Soundness{Sound: len(oracle.Unsound)+len(noop.Unsound) == 0, Oracle: oracle, Noop: noop, NoSolution: unsolved}, err
+	sound := len(oracle.Unsound) == 0 && len(noop.Unsound) == 0
+	return Soundness{Sound: sound, Oracle: oracle, Noop: noop, NoSolution: unsolved}, err
 }
 
 func (req Request) unsolved() ([]string, error) {

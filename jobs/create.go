@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -39,11 +40,11 @@ func (req Request) draft(stateDir string, schedule *artifacts.Schedule) (*artifa
 	}
 	info.Schedule = schedule
 	if err := statedir.Ensure(stateDir); err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("making the state directory: %w", err)
 	}
 	draft, err := artifacts.NewDraft(statedir.Runs(stateDir))
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("starting the run's directory: %w", err)
 	}
 	run, err := req.fill(draft, suite, info)
 	if err != nil {

@@ -59,9 +59,11 @@ func (req Request) Plan() (*Plan, error) {
 	if err := errors.Join(err, runnerErr); err != nil {
 		return nil, err
 	}
-	p.Runner, p.Warnings = runner, suite.Unresolved(runner)
+	p.Runner = runner
+	p.Warnings = suite.Unresolved(runner)
 	p.Scorers = slices.DeleteFunc(p.Scorers, func(s PlannedScorer) bool { return s.CaseCount == 0 })
-	p.CaseCount, p.TrialCount = len(p.Cases), len(p.Cases)*req.Parameters.Repeat
+	p.CaseCount = len(p.Cases)
+	p.TrialCount = p.CaseCount * req.Parameters.Repeat
 	p.Slots = min(cmp.Or(req.Parameters.Jobs, engine.DefaultSlots()), p.TrialCount)
 	return p, nil
 }

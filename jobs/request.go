@@ -92,12 +92,14 @@ func checkParameters(p artifacts.Parameters) error {
 		{"--timeout", p.TimeoutSeconds, spec.MaxTimeoutSeconds},
 	} {
 		if !(b.value >= 0 && b.value <= b.limit) {
-			return diag.Usage.Errorf("%s %.0f is out of range: the limit is %.0f", b.flag, b.value, b.limit).Hintf("give a positive value within the limit")
+			return diag.Usage.Errorf("%s %.0f is out of range: the limit is %.0f", b.flag, b.value, b.limit).
+				Hintf("give a positive value within the limit")
 		}
 	}
 	for metric, limit := range p.Budget {
 		if !(limit > 0) || math.IsInf(limit, 0) {
-			return diag.Usage.Errorf("--budget %s=%g would stop the run before it starts", metric, limit).Hintf("give a finite amount above 0")
+			return diag.Usage.Errorf("--budget %s=%g would stop the run before it starts", metric, limit).
+				Hintf("give a finite amount above 0")
 		}
 	}
 	return nil
@@ -113,7 +115,8 @@ func (req *Request) filter() spec.Filter {
 
 func checkTrials(cases, repeat int) error {
 	if cases*repeat > maxTrials {
-		return diag.Usage.Errorf("the run would have more than the limit of 10,000,000 trials").Hintf("lower --repeat, or select fewer cases")
+		return diag.Usage.Errorf("the run would have more than the limit of 10,000,000 trials").
+			Hintf("lower --repeat, or select fewer cases")
 	}
 	return nil
 }

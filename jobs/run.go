@@ -2,17 +2,11 @@ package jobs
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"evalctl/artifacts"
-	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/event"
 	"evalctl/jobs/internal/queue"
 	"evalctl/jobs/internal/spoolq"
-	"evalctl/jobs/internal/trial"
 )
 
 // Run is a run directory, together with its job if it has one.
@@ -52,21 +46,4 @@ func (r *Run) Log(ctx context.Context, follow bool, emit func(line []byte) error
 		return log.Read(emit)
 	}
 	return queue.Follow(ctx, spoolq.NewRun(r.Run), func() error { return log.Read(emit) })
-}
-
-// Checkout rebuilds the workspace that the runner left in a trial, in a directory that is new or
-// empty. It says what could not be restored.
-func (r *Run) Checkout(id artifacts.TrialID, dir string) (gaps []string, err error) {
-	entries, err := os.ReadDir(dir)
-	if len(entries) > 0 || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
-		return nil, diag.RunConflict.Errorf("%s exists and is not an empty directory", dir).Hintf("name a new one")
-	}
-	if err := os.MkdirAll(dir, 0o775); err != nil {
-		return nil, err
-	}
-	dir, err = filepath.EvalSymlinks(dir)
-	if err != nil {
-		return nil, err
-	}
-	return trial.Checkout(r.Run, id, dir)
 }

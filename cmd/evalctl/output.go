@@ -33,7 +33,8 @@ func (o *output) resolveFormat(c *call) error {
 		formats := map[string]string{".html": "html", ".md": "markdown", ".xml": "junit", ".csv": "csv", ".json": "json"}
 		c.format = formats[strings.ToLower(ext)]
 		if c.format != "" && c.format != "json" && !slices.Contains(c.verb.formats, c.format) {
-			return diag.Usage.Errorf("%s has no format for a %s file", c.verb.path, ext).Hintf("name the file otherwise, or give --format")
+			return diag.Usage.Errorf("%s has no format for a %s file", c.verb.path, ext).
+				Hintf("name the file otherwise, or give --format")
 		}
 	}
 	if c.format == "" && c.json {
@@ -43,7 +44,8 @@ func (o *output) resolveFormat(c *call) error {
 		o.path, c.json = "", c.json || c.format == "json"
 	}
 	if o.path == "" && c.json && c.format != "json" {
-		return diag.Usage.Errorf("--json and --format %s both want stdout", c.format).Hintf("add --output FILE, or drop one of them")
+		return diag.Usage.Errorf("--json and --format %s both want stdout", c.format).
+			Hintf("add --output FILE, or drop one of them")
 	}
 	return nil
 }
@@ -101,7 +103,8 @@ func writeFile(path string, write func(io.Writer) error) error {
 	}
 	f, err := os.Create(tmp)
 	if err != nil {
-		return diag.Storage.Errorf("cannot write %s: %v", path, errors.Unwrap(err)).Hintf("give --output a file in a directory that exists and is writable")
+		return diag.Storage.Errorf("cannot write %s: %v", path, errors.Unwrap(err)).
+			Hintf("give --output a file in a directory that exists and is writable")
 	}
 	w := bufio.NewWriter(f)
 	if err := errors.Join(write(w), w.Flush(), f.Close()); err != nil || tmp == path {

@@ -41,7 +41,8 @@ func (r *runRef) open(c *call, id string) (*jobs.Run, error) {
 func (r *runRef) check(c *call, id string) error {
 	switch {
 	case id == "" && r.dir == "":
-		return diag.Usage.Errorf("RUN is missing").Hintf("give a run id, latest, or --run-dir PATH; usage: %s", c.verb.usage())
+		return diag.Usage.Errorf("RUN is missing").
+			Hintf("give a run id, latest, or --run-dir PATH; usage: %s", c.verb.usage())
 	case id != "" && r.dir != "":
 		return diag.Usage.Errorf("both RUN and --run-dir are given").Hintf("give one of the two")
 	}

@@ -53,10 +53,12 @@ func scorerVerb() *verb {
 func (o *scorerOptions) add(c *call) error {
 	s := o.scorer
 	if s.Name == "" || o.required && s.Advisory {
-		return diag.Usage.Errorf("give --name, and at most one of --required and --advisory").Hintf("see: evalctl scorer add --help")
+		return diag.Usage.Errorf("give --name, and at most one of --required and --advisory").
+			Hintf("see: evalctl scorer add --help")
 	}
 	if s.Name == "command" && (s.ID == "" || o.command.Argv == nil && o.command.Command.Command == "") {
-		return diag.Usage.Errorf("a command scorer needs --id, and --argv or --command").Hintf("for instance: --id tests --argv 'sh test.sh'")
+		return diag.Usage.Errorf("a command scorer needs --id, and --argv or --command").
+			Hintf("for instance: --id tests --argv 'sh test.sh'")
 	}
 	if err := o.command.check(); err != nil {
 		return err

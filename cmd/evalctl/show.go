@@ -80,7 +80,8 @@ func (o *showOptions) trial(c *call, run *jobs.Run, caseID string) (*artifacts.T
 	}
 	first, last := 1, run.Info.Parameters.Repeat
 	if o.repeat > last {
-		return nil, diag.Usage.Errorf("--repeat %d: the run has %s of each case", o.repeat, count(last, "trial")).Hintf("give a number from 1 to %d", last)
+		return nil, diag.Usage.Errorf("--repeat %d: the run has %s of each case", o.repeat, count(last, "trial")).
+			Hintf("give a number from 1 to %d", last)
 	} else if o.repeat > 0 {
 		first, last = o.repeat, o.repeat
 	}
@@ -98,7 +99,8 @@ func (o *showOptions) trial(c *call, run *jobs.Run, caseID string) (*artifacts.T
 		return passed, nil
 	}
 	if run.Completed() {
-		return nil, diag.RunCorrupt.Errorf("the trial of case %q is missing from %s", caseID, run.Dir).Hintf("restore the run directory from a good copy")
+		return nil, diag.RunCorrupt.Errorf("the trial of case %q is missing from %s", caseID, run.Dir).
+			Hintf("restore the run directory from a good copy")
 	}
 	return nil, c.unfinished(run, fmt.Sprintf("that trial of case %q has not finished", caseID))
 }

@@ -63,7 +63,8 @@ func suitesToValidate(c *call) (dirs []string, err error) {
 		dirs = append(dirs, filepath.Join(suite.Root, name))
 	}
 	if dirs == nil {
-		return nil, diag.SuiteNotFound.Errorf("no suites under %s", suite.Root).Hintf("name one by its path, or make the sample with: evalctl init")
+		return nil, diag.SuiteNotFound.Errorf("no suites under %s", suite.Root).
+			Hintf("name one by its path, or make the sample with: evalctl init")
 	}
 	return dirs, nil
 }

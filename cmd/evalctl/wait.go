@@ -92,7 +92,8 @@ func (o *waitOptions) stopWaiting(ctx context.Context, job *jobs.Job) (jobs.Outc
 	if err == nil && (status.State == jobs.Completed || status.State == jobs.Dead) {
 		return job.Wait(ctx, jobs.WaitOptions{})
 	}
-	canceled := diag.JobCanceled.Errorf("run %s was canceled, as --cancel-on-exit asks", id).Hintf("its finished trials are kept")
+	canceled := diag.JobCanceled.Errorf("run %s was canceled, as --cancel-on-exit asks", id).
+		Hintf("its finished trials are kept")
 	if timedOut {
 		return jobs.Outcome{}, errors.Join(why.Hintf("allow a run like this more time"), canceled)
 	}
@@ -100,5 +101,6 @@ func (o *waitOptions) stopWaiting(ctx context.Context, job *jobs.Job) (jobs.Outc
 }
 
 func stoppedWaiting(id string) *diag.Error {
-	return diag.RunInFlight.Errorf("stopped waiting for run %s, which goes on", id).Hintf("wait again with: evalctl wait %s", id)
+	return diag.RunInFlight.Errorf("stopped waiting for run %s, which goes on", id).
+		Hintf("wait again with: evalctl wait %s", id)
 }

@@ -134,7 +134,8 @@ func (l *lease) acquire(ctx context.Context) error {
 		l.consumer.isolating = true
 	}
 
-	stopAnswering, err := l.fleet.answer(nil, runningSubject(l.wanted.Instance), holdingSubject(l.wanted.Instance, l.wanted.Trial))
+	instance := l.wanted.Instance
+	stopAnswering, err := l.fleet.answer(nil, runningSubject(instance), holdingSubject(instance, l.wanted.Trial))
 	if err != nil {
 		return err
 	}

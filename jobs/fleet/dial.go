@@ -152,12 +152,14 @@ func (o Options) dialError(address string, err error) error {
 	// The library passes on some of the server's refusals only as text.
 	text := strings.ToLower(err.Error())
 	switch {
-	case strings.Contains(text, "authorization violation"), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked),
-		errors.Is(err, nats.ErrNkeysNotSupported):
+	case strings.Contains(text, "authorization violation"), errors.Is(err, nats.ErrAuthExpired),
+		errors.Is(err, nats.ErrAuthRevoked), errors.Is(err, nats.ErrNkeysNotSupported):
 		if o.CredsFile == "" && !o.urlHasCredentials() {
-			return diag.Usage.Errorf("the fleet at %s wants credentials, and none were given", address).Hintf("name their file with --fleet-creds")
+			return diag.Usage.Errorf("the fleet at %s wants credentials, and none were given", address).
+				Hintf("name their file with --fleet-creds")
 		}
-		return diag.Usage.Errorf("the fleet at %s refused the credentials", address).Hintf("give valid ones with --fleet-creds")
+		return diag.Usage.Errorf("the fleet at %s refused the credentials", address).
+			Hintf("give valid ones with --fleet-creds")
 	case untrusted, errors.Is(err, nats.ErrSecureConnWanted), strings.Contains(text, "remote error: tls"):
 		return diag.Usage.Errorf("TLS with the fleet at %s failed: %v", address, err).
 			Hintf("check the URL's scheme and host, --fleet-ca, --fleet-cert and --fleet-key")

@@ -26,7 +26,7 @@
 //   - A lease also runs out while the server is down. So before a worker takes over a trial that
 //     was never handed back, it asks whether the last one still has it. Only silence is a crash.
 //   - A result carries the runner's metrics. For a run with limits, a worker reads the new results
-//     before each attempt.
+//     before and after each attempt.
 //   - On a cluster, every stream has three replicas, and only its leader is believed.
 //   - Records and messages carry a format version. What is newer or unreadable is left as it is.
 //   - A run is complete when every trial has its key. No worker needs to see all of it: whoever

@@ -31,7 +31,8 @@ func (f *Fleet) checkServer(ctx context.Context, found *queue.Findings) error {
 			"the server asks for no credentials: whoever reaches it can run code on every worker")
 	}
 	if _, err := f.conn.TLSConnectionState(); err != nil {
-		found.Add(queue.HealthWarning, "give the server a certificate, and use a tls:// URL", "the connection is not encrypted")
+		found.Add(queue.HealthWarning, "give the server a certificate, and use a tls:// URL",
+			"the connection is not encrypted")
 	}
 	if err := f.checkRecords(ctx, found); err != nil {
 		return err
@@ -57,7 +58,8 @@ func (f *Fleet) checkUsage(account jetstream.Tier, found *queue.Findings) {
 		found.Add(queue.HealthOK, "", "%s of at most %.1f MiB", stores, limit/mib)
 	}
 	if limit := account.Limits.MaxStreams; limit > 0 && account.Streams+2 > limit {
-		found.Add(queue.HealthWarning, prune, "the account has %d of its %d streams, and a new run needs 2", account.Streams, limit)
+		found.Add(queue.HealthWarning, prune,
+			"the account has %d of its %d streams, and a new run needs 2", account.Streams, limit)
 	}
 }
 
@@ -96,11 +98,13 @@ func (f *Fleet) checkReplicas(ctx context.Context, found *queue.Findings) error 
 	}
 	if len(tooFew) > 0 {
 		found.Add(queue.HealthWarning, "with 3 servers running, this adds the replicas: evalctl jobs list "+f.flags,
-			"streams with fewer than 3 replicas, which the loss of one server would stop: %d, such as %s", len(tooFew), tooFew[0])
+			"streams with fewer than 3 replicas, which the loss of one server would stop: %d, such as %s",
+			len(tooFew), tooFew[0])
 	}
 	slices.Sort(offline)
 	for _, server := range slices.Compact(offline) {
-		found.Add(queue.HealthWarning, "start it again", "server %s is offline, so the loss of another may stop the fleet", server)
+		found.Add(queue.HealthWarning, "start it again",
+			"server %s is offline, so the loss of another may stop the fleet", server)
 	}
 	if len(tooFew) == 0 && len(offline) == 0 {
 		found.Add(queue.HealthOK, "", "every stream has at least 3 replicas")

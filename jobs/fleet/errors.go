@@ -29,7 +29,8 @@ func (f *Fleet) describe(err error) *diag.Error {
 	case !f.conn.IsConnected():
 		return unreachable(f.address, errors.New("the connection is lost"))
 	case f.clustered:
-		return unreachable(f.address, err).Hintf("see that more than half of the cluster's servers are running, then try again")
+		return unreachable(f.address, err).
+			Hintf("see that more than half of the cluster's servers are running, then try again")
 	}
 	return unreachable(f.address, err)
 }

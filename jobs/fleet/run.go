@@ -84,7 +84,8 @@ func (s *storedRun) Facts(ctx context.Context) (queue.Facts, error) {
 func (s *storedRun) addResults(ctx context.Context, facts *queue.Facts) error {
 	store, err := s.fleet.openResults(ctx, s.record)
 	if diag.Is(err, diag.RunCorrupt) {
-		facts.Job, facts.Stopped = queue.JobStopped, diag.First(err)
+		facts.Job = queue.JobStopped
+		facts.Stopped = diag.First(err)
 		_, err := s.fleet.rereadRecord(ctx, s.record) // it may just have been pruned
 		return err
 	}
@@ -164,8 +165,9 @@ func (s *storedRun) cancelOnFullServer(ctx context.Context) error {
 	if !isFull(err) {
 		return err
 	}
-	return diag.Storage.Errorf("the fleet is too full to store a cancel, so run %s was only taken out of its queue", s.record.RunID).
-		Hintf("stop any worker that still has a trial of it, then make room with: evalctl jobs prune %s --unfinished", s.fleet.flags)
+	id, prune := s.record.RunID, "evalctl jobs prune "+s.fleet.flags+" --unfinished"
+	return diag.Storage.Errorf("the fleet is too full to store a cancel, so run %s was only taken out of its queue", id).
+		Hintf("stop any worker that still has a trial of it, then make room with: %s", prune)
 }
 
 // Requeue starts a new round, in which claims count from zero.

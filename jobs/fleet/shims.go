@@ -13,7 +13,9 @@ import (
 func (f *Fleet) withoutStore() *jobs.Queue { return f.Queue(jobs.Store{}) }
 
 // Enqueue is [jobs.Queue.Enqueue], and tells where the run stands.
-func (f *Fleet) Enqueue(ctx context.Context, req jobs.Request, at jobs.Placement) (status jobs.Status, existing bool, err error) {
+func (f *Fleet) Enqueue(
+	ctx context.Context, req jobs.Request, at jobs.Placement,
+) (status jobs.Status, existing bool, err error) {
 	job, existing, enqueueErr := f.withoutStore().Enqueue(ctx, req, at)
 	if job == nil {
 		return jobs.Status{}, false, enqueueErr

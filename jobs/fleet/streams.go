@@ -81,7 +81,8 @@ func (f *Fleet) ensureBucket(ctx context.Context, name string, replicas int) (*b
 
 func (f *Fleet) createBucket(ctx context.Context, name, description string, replicas int) error {
 	return f.createStream(ctx, name, replicas, func(ctx context.Context, replicas int) error {
-		_, err := f.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: name, Description: description, Replicas: replicas})
+		config := jetstream.KeyValueConfig{Bucket: name, Description: description, Replicas: replicas}
+		_, err := f.js.CreateKeyValue(ctx, config)
 		return err
 	})
 }
@@ -182,13 +183,18 @@ func (f *Fleet) deleteStream(ctx context.Context, name string) error {
 	return err
 }
 
+func isFleetStream(name string) bool {
+	return name == workStream || strings.HasPrefix(name, kvStream(namePrefix)) ||
+		strings.HasPrefix(name, objectStream(namePrefix))
+}
+
 // streamNames lists the fleet's streams. The account may have others.
 func (f *Fleet) streamNames(ctx context.Context) ([]string, error) {
 	return query(ctx, f, "listing the streams", func(ctx context.Context) ([]string, error) {
 		var names []string
 		lister := f.js.StreamNames(ctx)
 		for name := range lister.Name() {
-			if name == workStream || strings.HasPrefix(name, kvStream(namePrefix)) || strings.HasPrefix(name, objectStream(namePrefix)) {
+			if isFleetStream(name) {
 				names = append(names, name)
 			}
 		}

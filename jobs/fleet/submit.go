@@ -82,7 +82,9 @@ func (b backend) storeRun(ctx context.Context, s queue.Submission) (r *record, e
 	return r, existing, err
 }
 
-func (b backend) findOrCreate(ctx context.Context, run *artifacts.Run, snapshot string) (r *record, existing bool, err error) {
+func (b backend) findOrCreate(
+	ctx context.Context, run *artifacts.Run, snapshot string,
+) (r *record, existing bool, err error) {
 	f := b.fleet
 	r, err = f.readRecord(ctx, run.Info.RunID)
 	if err != nil && !diag.Is(err, diag.RunNotFound) {

@@ -52,7 +52,8 @@ func (f *Fleet) sweep(ctx context.Context) error {
 	var failures []error
 	for _, snapshot := range snapshots {
 		if !needed[snapshot.Name] && time.Since(snapshot.ModTime) > f.orphanAge {
-			failures = append(failures, f.withFailover(ctx, func() error { return f.shared.snapshots.Delete(ctx, snapshot.Name) }))
+			err := f.withFailover(ctx, func() error { return f.shared.snapshots.Delete(ctx, snapshot.Name) })
+			failures = append(failures, err)
 		}
 	}
 	for _, stream := range streams {

@@ -39,7 +39,8 @@ func Work(ctx context.Context, o Options, cache jobs.Store, w jobs.WorkerOptions
 		return err
 	}
 	if o.Lease != 0 && o.Lease < minLease {
-		return diag.Usage.Errorf("--fleet-lease %s is too short to be renewed in time", o.Lease).Hintf("give %s or more", minLease)
+		return diag.Usage.Errorf("--fleet-lease %s is too short to be renewed in time", o.Lease).
+			Hintf("give %s or more", minLease)
 	}
 	worker, err := engine.NewWorker(w, cache.Dir)
 	if err != nil {

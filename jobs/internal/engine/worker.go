@@ -56,23 +56,6 @@ type WorkerInfo struct {
 	FormatVersion int `json:"format_version,omitempty"`
 }
 
-// DefaultQueue is the queue of a job or a worker that names none.
-const DefaultQueue = "default"
-
-const maxQueueName = 64
-
-// CheckQueueName refuses a queue name that is not plain.
-func CheckQueueName(name string) error {
-	if err := spec.CheckName("queue", name); err != nil {
-		return err
-	}
-	if len(name) > maxQueueName {
-		return diag.Usage.Errorf("queue name %q is over the limit of %d bytes", name, maxQueueName).
-			Hintf("choose a shorter one")
-	}
-	return nil
-}
-
 // Consumer is a [Source] that takes its trials from queues.
 type Consumer interface {
 	Source

@@ -3,6 +3,7 @@ package local
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -57,7 +58,10 @@ func (c Control) Write(run *artifacts.Run) error {
 	if err != nil {
 		return err
 	}
-	return perm.Replace(filepath.Join(run.Dir, controlFile), data)
+	if err := perm.Replace(filepath.Join(run.Dir, controlFile), data); err != nil {
+		return fmt.Errorf("storing the limits and crashes of run %s: %w", run.Info.RunID, err)
+	}
+	return nil
 }
 
 // ReadLimits returns the limits that hold for the run now.

@@ -22,7 +22,8 @@ func Cancel(ctx context.Context, run Run) error {
 	if c.requested || !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	unanswered := diag.JobTransient.Errorf("run %s could not be asked to stop: its queue did not answer", run.Header().RunID).
+	id := run.Header().RunID
+	unanswered := diag.JobTransient.Errorf("run %s could not be asked to stop: its queue did not answer", id).
 		Hintf("see whether the fleet's servers are running, then try again")
 	return engine.WithCause(unanswered, err)
 }

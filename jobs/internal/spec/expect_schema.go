@@ -22,7 +22,8 @@ func parseSchema(o object, key string) *jsonschema.Resolved {
 		return nil
 	}
 	if !slices.Contains(schemaDialects(), schema.Schema) {
-		o.fail(key, "has an unsupported $schema %q", schema.Schema).Hintf("use JSON Schema 2020-12 or draft-07, or leave $schema out")
+		o.fail(key, "has an unsupported $schema %q", schema.Schema).
+			Hintf("use JSON Schema 2020-12 or draft-07, or leave $schema out")
 	}
 	if o.grammar.refuseTypos {
 		checkKeywords(o, &schema, strings.Contains(schema.Schema, "draft-07"))

@@ -58,7 +58,8 @@ func parseRunner(o object, r artifacts.Runner) artifacts.Runner {
 // command reads argv, or command with shell.
 func (o object) command(shell bool) (argv []string, command string) {
 	if raw := o.fields["argv"]; raw != nil && raw[0] != '[' {
-		o.fail("argv", "must be a list of strings").Hintf(`write ["program", "argument"], or use "command" with "shell": true`)
+		o.fail("argv", "must be a list of strings").
+			Hintf(`write ["program", "argument"], or use "command" with "shell": true`)
 		return nil, ""
 	}
 	o.texts("argv", &argv)
@@ -134,11 +135,13 @@ func (s *Suite) Runner(p artifacts.Parameters) (artifacts.Runner, error) {
 	builtIn := p.Runner == Oracle || p.Runner == Noop
 	switch {
 	case builtIn && p.RunnerArgv != nil:
-		return r, diag.Usage.Errorf("%s executes nothing, so it takes no command", p.Runner).Hintf("drop --runner or --runner-argv")
+		return r, diag.Usage.Errorf("%s executes nothing, so it takes no command", p.Runner).
+			Hintf("drop --runner or --runner-argv")
 	case builtIn || p.Runner == "":
 		r = s.runner
 	case !named:
-		return r, diag.Usage.Errorf("suite %s has no runner %q", s.Name, p.Runner).Among(p.Runner, append(s.RunnerNames(), Oracle, Noop))
+		return r, diag.Usage.Errorf("suite %s has no runner %q", s.Name, p.Runner).
+			Among(p.Runner, append(s.RunnerNames(), Oracle, Noop))
 	}
 	r.Name = p.Runner
 	if p.TimeoutSeconds > 0 {

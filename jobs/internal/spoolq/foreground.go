@@ -28,7 +28,9 @@ func (r *Run) Serve(ctx context.Context, fg local.Foreground) (*artifacts.Report
 }
 
 // executeHere locks the run and executes it, if prepare agrees. The job that it is given may be nil.
-func (r *Run) executeHere(ctx context.Context, fg local.Foreground, prepare func(*spool.Job) error) (*artifacts.Report, error) {
+func (r *Run) executeHere(
+	ctx context.Context, fg local.Foreground, prepare func(*spool.Job) error,
+) (*artifacts.Report, error) {
 	owner, err := r.lock()
 	if err != nil {
 		return nil, err

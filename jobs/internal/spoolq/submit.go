@@ -143,7 +143,9 @@ func (r *Run) Requeue(_ context.Context, ack artifacts.Acknowledgment, change en
 	return r.requeueLocked(sp, owner, ack, change)
 }
 
-func (r *Run) requeueLocked(sp *spool.Spool, owner *ownership, ack artifacts.Acknowledgment, change engine.LimitChange) error {
+func (r *Run) requeueLocked(
+	sp *spool.Spool, owner *ownership, ack artifacts.Acknowledgment, change engine.LimitChange,
+) error {
 	if err := spec.VerifySnapshot(r.dir); err != nil {
 		return err
 	}
