@@ -29,8 +29,9 @@ test:
 	$(GO) test -count=1 $(TESTFLAGS) ./...
 
 # The unit tests and a core of the end-to-end tests, in seconds.
+# Many of them wait for processes, so more packages run at once than a small machine has cores.
 test-short:
-	$(GO) test -short -count=1 $(TESTFLAGS) ./...
+	$(GO) test -short -count=1 -p 4 $(TESTFLAGS) ./...
 
 # Checks that the working tree keeps the Go names, command lines and stored files of each release.
 compat:

@@ -124,6 +124,9 @@ func TestMetricsAndWarningsAcrossTrials(t *testing.T) {
 }
 
 func TestLongFindingsAreBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("has a large input")
+	}
 	const count = 250
 	var ids []string
 	for i := range count {

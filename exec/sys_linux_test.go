@@ -148,6 +148,9 @@ func TestLackOfDescriptorsIsNotTheCommandsFault(t *testing.T) {
 }
 
 func TestMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("has a large input")
+	}
 	t.Parallel()
 	const mib = 1 << 20
 	s := supervisor(t)

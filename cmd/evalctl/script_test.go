@@ -55,8 +55,8 @@ func scriptFiles(t *testing.T) []string {
 	patterns := []string{"*"}
 	if testing.Short() {
 		patterns = []string{
-			"authoring", "check", "compare", "replay", "report", "rescore", "run_flags", "scorers_builtin", "secrets",
-			"security_consent_required", "trees", "usage", "validate", "workspace",
+			"check", "compare", "report", "rescore", "scorers_builtin", "secrets", "security_consent_required",
+			"usage", "validate", "workspace",
 		}
 	}
 	var files []string

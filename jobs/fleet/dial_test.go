@@ -55,6 +55,9 @@ func TestConnectRefuses(t *testing.T) {
 }
 
 func TestConnectGivesUpOnSilence(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for a timeout")
+	}
 	t.Parallel()
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)

@@ -64,6 +64,9 @@ func TestCompileSaysWhatIsWrong(t *testing.T) {
 }
 
 func TestLongestPatternCompiles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("has a large input")
+	}
 	g := compile(t, strings.Repeat("*", maxBytes-1)+"x")
 	if g.Match("a") || !g.Covers("ax") || !g.MayCoverUnder("a") {
 		t.Error("a long run of stars does not match as one star does")

@@ -9,6 +9,9 @@ import (
 )
 
 func TestTooManyCasesAreRefusedBeforeAnyIsVisited(t *testing.T) {
+	if testing.Short() {
+		t.Skip("has a large input")
+	}
 	const first = `{"task": "t", "expect": {"exact": "a"}}`
 	for rest, want := range map[string]string{"\n{}": "limit of 1,000,000 cases", "\n": "visited"} {
 		dir := t.TempDir()
