@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/mod/semver"
 
 	"evalctl/jobs/internal/queue"
 )
@@ -17,6 +18,8 @@ const (
 	nearlyFull = 0.9
 	// maxSilence is several of the heartbeats between a stream's replicas.
 	maxSilence = 4 * time.Second
+	// minServerVersion is the oldest nats-server seen to keep a key when a full account refuses its update.
+	minServerVersion = "2.10.27"
 )
 
 // checkServer is doctor's component "fleet".
@@ -26,6 +29,7 @@ func (f *Fleet) checkServer(ctx context.Context, found *queue.Findings) error {
 		return err
 	}
 	f.checkUsage(account.Tier, found)
+	checkServerVersion(f.conn.ConnectedServerVersion(), found)
 	if !f.conn.AuthRequired() {
 		found.Add(queue.HealthWarning, "turn on the server's authentication",
 			"the server asks for no credentials: whoever reaches it can run code on every worker")
@@ -41,6 +45,13 @@ func (f *Fleet) checkServer(ctx context.Context, found *queue.Findings) error {
 		return nil
 	}
 	return f.checkReplicas(ctx, found)
+}
+
+func checkServerVersion(version string, found *queue.Findings) {
+	if semver.Compare("v"+version, "v"+minServerVersion) < 0 {
+		found.Add(queue.HealthWarning, "upgrade to nats-server "+minServerVersion+" or later",
+			"nats-server %s may delete a run's record when the account is full", version)
+	}
 }
 
 // checkUsage goes by the account's limits, since the server tells its own to no client.
