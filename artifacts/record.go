@@ -81,6 +81,20 @@ type Verdict struct {
 	Error     string         `json:"error,omitempty"`
 	Scores    []Score        `json:"scores"` // empty when the runner failed
 	Warnings  []diag.Warning `json:"warnings,omitempty"`
+	// ScoringMS is how long the command scorers took.
+	ScoringMS int64 `json:"scoring_ms,omitempty"`
+	// Restarts lists the executions before this one whose results were set aside.
+	Restarts []Restart `json:"restarts,omitempty"`
+}
+
+// Restart is an execution of the runner or of the scorers that did not pass while the machine was
+// short of something. It was done again, and uses up no retry.
+type Restart struct {
+	Step       string `json:"step"` // runner or scorers
+	Reason     string `json:"reason"`
+	DurationMS int64  `json:"duration_ms"`
+	// Metrics is what the runner reported. It counts as spent.
+	Metrics map[string]float64 `json:"metrics,omitempty"`
 }
 
 // Score is one scorer's verdict on a trial.

@@ -62,6 +62,11 @@ const (
 	CasesChanged         Code = "W_CASES_CHANGED"
 	NoEffect             Code = "W_NO_EFFECT"
 	LatestIsLocal        Code = "W_LATEST_IS_LOCAL"
+	EncodingAssumed      Code = "W_ENCODING_ASSUMED"
+	TemplateAmbiguous    Code = "W_TEMPLATE_AMBIGUOUS"
+	ChecksDropped        Code = "W_CHECKS_DROPPED"
+	CaseKeyUnused        Code = "W_CASE_KEY_UNUSED"
+	GlobTopLevel         Code = "W_GLOB_TOP_LEVEL"
 )
 
 // Exit is a process exit status. Each error code has one.
@@ -131,12 +136,17 @@ func Registry() []Entry {
 		{ResumeNothingPending, ExitOK, "the run was already complete"},
 		{NoWorker, ExitOK, "no live worker serves the job's queue"},
 		{InferctlAbsent, ExitOK, "--inferctl-task has no effect"},
-		{TrialRestarted, ExitOK, "a trial lost its supervisor or filled the disk, and was started again"},
+		{TrialRestarted, ExitOK, "the machine may have caused a command's failure, so the command was executed again"},
 		{BudgetUnreported, ExitOK, "no trial reported a metric that --budget limits"},
 		{CasesUnmatched, ExitOK, "some cases are in only one of the compared runs, and do not count"},
 		{CasesChanged, ExitOK, "some compared cases were defined differently in the two runs"},
 		{NoEffect, ExitOK, "something that was asked for changes nothing; the message says what"},
 		{LatestIsLocal, ExitOK, "a fleet is named, but latest is the newest run in the state directory"},
+		{EncodingAssumed, ExitOK, "a file is not Unicode, and was read as Windows-1252"},
+		{TemplateAmbiguous, ExitOK, "a template puts a list or an object into text without a filter, so it is written as JSON"},
+		{ChecksDropped, ExitOK, "some imported rows have a blank where the others have an expectation"},
+		{CaseKeyUnused, ExitOK, "a case has a key that looks like a setting or an answer, but that evalctl only hands on"},
+		{GlobTopLevel, ExitOK, "a glob matches only at the top of the workspace, though such paths appear at any depth"},
 	}
 }
 
