@@ -12,6 +12,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"evalctl/artifacts/diag"
 )
 
 const (
@@ -22,12 +24,36 @@ const (
 	mixedHint = "the file mixes encodings: retype that character, then " + saveHint
 )
 
+// Text is a decoded file. Whoever needs its [Text.Warnings] passes it to [Records] or [ReadObject].
+type Text struct {
+	io.Reader
+	decoder decoder
+}
+
+// Warnings tells whether what was read so far of file was taken for Windows-1252, and from which
+// line. Any other single-byte encoding would look the same. The caller knows the remedy.
+func (t *Text) Warnings(file, remedy string) []diag.Warning {
+	if t.decoder.assumedFrom == 0 {
+		return nil
+	}
+	return []diag.Warning{diag.EncodingAssumed.Warnf(
+		"%s:%d: the text is not UTF-8, and was read as Windows-1252; if it is in another encoding, %s",
+		file, t.decoder.assumedFrom, remedy)}
+}
+
 // Decode returns the text of r as valid UTF-8, without a leading byte order mark. It reads UTF-8,
 // UTF-16 of either byte order with or without a mark, and Windows-1252. Text that fits no one of
 // these is delivered up to the first bad byte, and then fails with an [*Error].
 //
 // unicode.BOMOverride alone would misread the released encodings that have no mark.
-func Decode(r io.Reader) io.Reader { return transform.NewReader(r, &decoder{}) }
+func Decode(r io.Reader) *Text {
+	if decoded, ok := r.(*Text); ok {
+		return decoded
+	}
+	t := &Text{}
+	t.Reader = transform.NewReader(r, &t.decoder)
+	return t
+}
 
 type decoder struct {
 	transform.NopResetter
@@ -35,6 +61,8 @@ type decoder struct {
 	sawUTF8 bool
 	utf16   transform.Transformer
 	lines   lineCounter
+	// assumedFrom is the line of the first byte that was read as Windows-1252, or 0.
+	assumedFrom int
 }
 
 func (d *decoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
@@ -106,7 +134,9 @@ func (d *decoder) fromUTF8(dst, src []byte, atEOF bool) (int, int, error) {
 		cause := fmt.Sprintf("byte 0x%02X is not UTF-8, but earlier text is", src[n])
 		return n, n, &Error{Cause: cause, Hint: mixedHint}
 	}
-	d.convert = fromWindows1252
+	before := d.lines
+	before.add(src[:n])
+	d.convert, d.assumedFrom = fromWindows1252, before.breaks+1
 	return fromWindows1252(dst, src, atEOF)
 }
 

@@ -81,3 +81,32 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAssumedEncodingIsReported(t *testing.T) {
+	for raw, want := range map[string]string{
+		"{}\n{\"a\":\"é\"}":                             "",
+		"\xff\xfe{\x00}\x00":                            "",
+		"{}\r\n{\"a\":\"\xee\xf8\"}\n{\"a\":\"\xe8\"}":  "f:2: ",
+		strings.Repeat("{}\r\n", 5000) + "{\"\xe9\":1}": "f:5001: ",
+	} {
+		text := textfile.Decode(strings.NewReader(raw))
+		for _, err := range textfile.Records(text, 100) {
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		got := text.Warnings("f", "convert it")
+		if (len(got) == 0) != (want == "") || want != "" && !strings.HasPrefix(got[0].Message, want) {
+			t.Errorf("%.20q: got %v, want %q", raw, got, want)
+		}
+	}
+}
+
+func TestHasLines(t *testing.T) {
+	if !textfile.HasLines(endless('\n'), 1_000_000, 100) || !textfile.HasLines(strings.NewReader("a\nb\n"), 2, 100) {
+		t.Error("lines were missed")
+	}
+	if textfile.HasLines(endless(0), 1, 1<<20) || textfile.HasLines(strings.NewReader("a\nb"), 2, 100) {
+		t.Error("lines were invented")
+	}
+}

@@ -29,6 +29,25 @@ func CountBreaks(text []byte) int {
 	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
 }
 
+// HasLines reports, without decoding r, whether it has n line feeds. It gives up at a line of more
+// than maxBytes, so as not to read all of a huge file that is no text.
+func HasLines(r io.Reader, n, maxBytes int) bool {
+	buf := make([]byte, 32<<10)
+	for lineBytes := 0; n > 0 && lineBytes <= maxBytes; {
+		read, err := r.Read(buf)
+		lines := bytes.Count(buf[:read], []byte("\n"))
+		n -= lines
+		lineBytes += read
+		if lines > 0 {
+			lineBytes = 0
+		}
+		if err != nil {
+			break
+		}
+	}
+	return n <= 0
+}
+
 // lineCounter counts the line breaks of text that comes in pieces, which may split a CRLF.
 type lineCounter struct {
 	breaks  int
