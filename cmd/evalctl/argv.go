@@ -11,25 +11,30 @@ import (
 // commandLine is the arguments, sorted. The library stops reading flags at the first positional,
 // so they are put in the order that it expects.
 type commandLine struct {
+	args        []string // as they were given
 	verb        *verb
 	flags       []string
 	positionals []string
 	names       []string // of the flags
+	places      []int    // of the flags, in args
 	lacking     string   // a flag that was given no value
+	resumed     string   // the word that was given to --resume
+	unknown     int      // the place in args of the verb or flag that scan did not know
 	help        bool
 }
 
 // scan sorts args. Even with an error, it tells the verb as far as that is known.
 func scan(root *verb, args []string) (commandLine, error) {
-	line := commandLine{verb: root}
+	line := commandLine{args: args, verb: root}
 	for len(args) > 0 {
+		place := len(line.args) - len(args)
 		arg := args[0]
 		args = args[1:]
 		switch {
 		case arg == "--":
 			line.positionals, args = append(line.positionals, args...), nil
 		case len(arg) > 1 && arg[0] == '-':
-			args = line.addFlag(arg, args)
+			args = line.addFlag(place)
 		case line.verb.subs == nil:
 			line.positionals = append(line.positionals, arg)
 		case arg == "help":
@@ -39,26 +44,34 @@ func scan(root *verb, args []string) (commandLine, error) {
 		case slices.ContainsFunc(line.names, func(name string) bool { return !line.verb.isFlag("--" + name) }):
 			// It may be the value of that unknown flag, which is the mistake to report.
 		case line.verb == root:
+			line.unknown = place
 			return line, diag.UnknownCommand.Errorf("unknown command %q", arg).Among(arg, root.subNames())
 		default:
+			line.unknown = place
 			return line, diag.UnknownSubcommand.Errorf("%s has no subcommand %q", line.verb.path, arg).Among(arg, line.verb.subNames())
 		}
 	}
-	return line, line.checkFlags()
+	err := line.checkFlags()
+	return line, err
 }
 
-// addFlag takes a flag, and its value from rest if it needs one.
-func (l *commandLine) addFlag(arg string, rest []string) []string {
+// addFlag takes the flag at a place in the arguments, with its value, and returns those that follow.
+func (l *commandLine) addFlag(place int) []string {
+	arg, rest := l.args[place], l.args[place+1:]
 	name, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
 	if name == "h" || name == "help" {
 		l.help = true
 		return rest
 	}
 	l.names = append(l.names, name)
+	l.places = append(l.places, place)
 	switch {
-	case name == "resume" && hasValue:
-		// It is a switch, so that its run may be a --run-dir; but it reads like a flag with a value.
-		l.flags, l.positionals = append(l.flags, "--resume"), append(l.positionals, value)
+	case name == resumeFlag && hasValue:
+		l.flags, l.positionals = append(l.flags, "--"+resumeFlag), append(l.positionals, value)
+		l.resumed = value
+	case name == resumeFlag && len(rest) > 0 && !strings.HasPrefix(rest[0], "-"):
+		l.flags = append(l.flags, arg)
+		l.resumed = rest[0]
 	case hasValue || !l.verb.takesValue(name):
 		l.flags = append(l.flags, arg)
 	case len(rest) > 0 && !l.verb.isFlag(rest[0]):
@@ -90,8 +103,9 @@ func (l *commandLine) checkFlags() error {
 	if l.help {
 		return nil
 	}
-	for _, name := range l.names {
+	for i, name := range l.names {
 		if l.verb.flag(name) == nil {
+			l.unknown = l.places[i]
 			return cmdline.UnknownFlag(l.verb.path, l.verb.flags, name)
 		}
 	}

@@ -28,6 +28,7 @@ const (
 // call is one invocation: what was asked, and the answer as it is put together. Verbs fill it in,
 // and finish prints it. Only what cannot wait, such as warnings, progress and a log, is printed sooner.
 type call struct {
+	line  commandLine
 	verb  *verb
 	flags *cli.Context
 	args  []string
@@ -49,6 +50,8 @@ type call struct {
 	text        func(io.Writer) error
 	help        strings.Builder
 	failedGates []string
+	// corrected is the command that was probably meant, if the line did not parse.
+	corrected string
 }
 
 func newCall(args []string) *call { return &call{json: wantsJSON(args), answer: envelope.New()} }
@@ -138,6 +141,9 @@ func (c *call) finish(err error) diag.Exit {
 	out := bufio.NewWriter(os.Stdout)
 	if c.json {
 		c.answer.Fail(err)
+		if c.corrected != "" {
+			c.answer.Errors[0].CorrectedCommand = c.corrected
+		}
 		if writeErr := errors.Join(c.answer.Write(out), out.Flush()); writeErr != nil {
 			c.answer.Fail(writeErr)
 			c.printErrors()

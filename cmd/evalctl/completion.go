@@ -99,7 +99,7 @@ func (l *commandLine) candidates(partial, stateDir string) (all []candidate) {
 			all = append(all, candidate{f.Name, f.Usage})
 		}
 		return append(all, candidate{"--help", "show help"})
-	case slices.Contains(l.names, "resume"):
+	case slices.Contains(l.names, resumeFlag):
 		return plainCandidates(l.valuesOf("RUN", stateDir))
 	case len(l.positionals) < len(wanted):
 		return plainCandidates(l.valuesOf(strings.Trim(wanted[len(l.positionals)], "[]"), stateDir))

@@ -56,6 +56,7 @@ func (c *call) dispatch(args []string) error {
 		c.warn(diag.Unsandboxed.Warnf("not a sandbox: the suite's runner and scorers have the privileges of whoever executes them"))
 	}
 	if err == nil && !line.help {
+		c.warn(cmdline.Overridden(line.verb.flags, line.flags)...)
 		err = c.invoke(line.verb)
 	}
 	if err == nil && c.help.Len() > 0 {
@@ -69,8 +70,10 @@ func (c *call) parse(root *verb, args []string) (commandLine, error) {
 	app := c.app(root)
 	line, err := scan(root, args)
 	if err != nil {
+		c.corrected = correctedCommand(root, line, err)
 		return line, err
 	}
+	c.line = line
 	c.verb, c.given = line.verb, line.names
 	if err := app.Run(line.reordered()); err != nil {
 		return line, cmdline.ParseError(line.verb.path, line.verb.flags, err)

@@ -35,7 +35,7 @@ func runVerb() *verb {
 			"evalctl run --resume latest --" + ackFlag,
 		},
 		flags: slices.Concat(o.flags(), gateFlags(&o.gates), []cli.Flag{
-			cmdline.Bool(&o.resume, "resume", "continue the run that the argument names"),
+			cmdline.Bool(&o.resume, resumeFlag, "continue the run that the argument names"),
 			o.ref.flag(),
 			cmdline.Choice(&o.queue, "queue", "enqueue and wait, executing the job here if no worker is alive; `KIND` is", "spoolctl"),
 			cmdline.WorkDir(&o.workDir),
@@ -81,16 +81,8 @@ func (o *runOptions) enqueueAndServe(c *call, req jobs.Request) error {
 }
 
 func (o *runOptions) resumeRun(c *call) error {
-	if err := c.refuse("cannot be used with --resume", "queue", "run-id"); err != nil {
-		return err
-	}
-	run, err := o.ref.open(c, c.arg(0))
+	run, req, err := o.openToResume(c, o.ref)
 	if err != nil {
-		return err
-	}
-	// The flags that the run began with may be repeated, but not changed.
-	req := o.apply(c, jobs.Request{Parameters: run.Info.Parameters, Labels: run.Info.Provenance.Labels})
-	if err := run.CheckResume(req); err != nil {
 		return err
 	}
 	out := jobs.Outcome{Run: run, Existing: run.Completed()}

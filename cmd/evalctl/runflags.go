@@ -24,7 +24,7 @@ type runFlags struct {
 	keepWorkspace bool
 }
 
-func runFlag[T any](s *runFlags, name, usage string, parse func(string) (T, error), apply func(*jobs.Request, T)) cli.Flag {
+func runFlag[T any](s *runFlags, name, usage string, parse func(string) (T, error), apply func(*jobs.Request, T)) cmdline.Flag {
 	return cmdline.Func(name, usage, func(text string) error {
 		v, err := parse(text)
 		s.edits = append(s.edits, func(r *jobs.Request) { apply(r, v) })
@@ -39,7 +39,7 @@ func (s *runFlags) flags() []cli.Flag {
 		runFlag(s, "run-id", "name the run `ID`; the same request again gives the same run", cmdline.Text,
 			func(r *request, id string) { r.RunID = id }),
 		runFlag(s, "jobs", "execute at most `N` trials at once (default: one for each CPU up to 4, or all of a worker's slots)", cmdline.Whole(1, 10_000), setJobs),
-		runFlag(s, "slots", "the same as --jobs `N`", cmdline.Whole(1, 10_000), setJobs),
+		cmdline.SameAs("jobs", runFlag(s, "slots", "the same as --jobs `N`", cmdline.Whole(1, 10_000), setJobs)),
 		runFlag(s, "timeout", "give the runner `DURATION` for each trial", positiveSeconds,
 			func(r *request, seconds float64) { r.Parameters.TimeoutSeconds = seconds }),
 		runFlag(s, "runner", "use the suite's runner `NAME`, or @oracle or @noop", cmdline.Text,
@@ -48,15 +48,15 @@ func (s *runFlags) flags() []cli.Flag {
 			func(r *request, argv []string) { r.Parameters.RunnerArgv = argv }),
 		runFlag(s, "repeat", "give each case `N` trials", cmdline.Whole(1, 10_000),
 			func(r *request, n int) { r.Parameters.Repeat = n }),
-		runFlag(s, "case", "take the cases whose id matches `GLOB`; may be repeated", cmdline.Text,
-			func(r *request, glob string) { r.Parameters.Cases = appendNew(r.Parameters.Cases, glob) }),
-		runFlag(s, "tag", "take the cases that have `TAG`; may be repeated", cmdline.Text,
-			func(r *request, tag string) { r.Parameters.Tags = appendNew(r.Parameters.Tags, tag) }),
+		cmdline.Repeatable(runFlag(s, "case", "take the cases whose id matches `GLOB`; may be repeated", cmdline.Text,
+			func(r *request, glob string) { r.Parameters.Cases = appendNew(r.Parameters.Cases, glob) })),
+		cmdline.Repeatable(runFlag(s, "tag", "take the cases that have `TAG`; may be repeated", cmdline.Text,
+			func(r *request, tag string) { r.Parameters.Tags = appendNew(r.Parameters.Tags, tag) })),
 		runFlag(s, "first", "take only the first `N` of the selected cases", cmdline.AtLeast(1),
 			func(r *request, n int) { r.Parameters.First = n }),
 		runFlag(s, "retries", "try an errored trial up to `N` more times; a fail is never retried", cmdline.Whole(0, 100),
 			func(r *request, n int) { r.Parameters.Retries = n }),
-		runFlag(s, "label", "record `KEY=VALUE` with the run; may be repeated", pair, addLabel),
+		cmdline.ByKey(runFlag(s, "label", "record `KEY=VALUE` with the run; may be repeated", pair, addLabel)),
 		cmdline.Bool(&s.keepWorkspace, "keep-workspace", "store each trial's whole workspace, and not only its changes"),
 		cmdline.Func("reservation-ttl", "accepted for the Python tool's scripts; `SECONDS` has no effect", func(string) error { return nil }),
 		cmdline.Func("inferctl-task", "accepted for the Python tool's scripts; `TASK` has no effect", func(string) error { return nil }),
@@ -103,7 +103,8 @@ func (l *limitFlags) flags() []cli.Flag {
 			l.MaxErrors = &n
 			return err
 		}),
-		cmdline.Func("budget", "stop, resumably, once a runner metric sums to an amount, given as `METRIC=N`; may be repeated", l.addBudget),
+		cmdline.ByKey(cmdline.Func("budget",
+			"stop, resumably, once a runner metric sums to an amount, given as `METRIC=N`; may be repeated", l.addBudget)),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"evalctl/artifacts/diag"
+	"evalctl/cmd/internal/cmdline"
 )
 
 // verb is one command. Help, the reference, completions and schemas are all made from it.
@@ -79,16 +80,28 @@ func (c *call) invoke(v *verb) error {
 			return err
 		}
 	}
-	wanted := strings.Fields(v.args)
-	if n := len(c.args); n > len(wanted) {
-		return diag.Usage.Errorf("unexpected argument %q", c.args[len(wanted)]).Hintf("usage: %s", v.usage())
-	} else if n < len(wanted) && wanted[n][0] != '[' {
-		return diag.Usage.Errorf("%s is missing", wanted[n]).Hintf("usage: %s", v.usage())
+	if err := c.checkArgs(v); err != nil {
+		return err
 	}
 	if c.json && c.format == "text" && v.formats == nil {
 		return c.refuse("text cannot be used with --json", "format")
 	}
 	return v.run(c)
+}
+
+func (c *call) checkArgs(v *verb) error {
+	wanted := strings.Fields(v.args)
+	if c.line.resumed != "" {
+		wanted = append(wanted, "[RUN]")
+	}
+	n := len(c.args)
+	if n > len(wanted) {
+		return cmdline.UnexpectedArgument(v.flags, c.line.args, c.args[len(wanted)], v.usage())
+	}
+	if n < len(wanted) && wanted[n][0] != '[' {
+		return diag.Usage.Errorf("%s is missing", wanted[n]).Hintf("usage: %s", v.usage())
+	}
+	return nil
 }
 
 func (v *verb) sub(name string) *verb {
@@ -105,9 +118,4 @@ func (v *verb) subNames() (names []string) {
 	return names
 }
 
-func (v *verb) flag(name string) cli.Flag {
-	if i := slices.IndexFunc(v.flags, func(f cli.Flag) bool { return f.Names()[0] == name }); i >= 0 {
-		return v.flags[i]
-	}
-	return nil
-}
+func (v *verb) flag(name string) cli.Flag { return cmdline.Find(v.flags, name) }

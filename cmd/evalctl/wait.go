@@ -22,13 +22,14 @@ type waitOptions struct {
 
 func waitVerb() *verb {
 	var o waitOptions
+	alias := cmdline.SameAs("timeout", cmdline.Func("wait-timeout", "the same as --timeout `DURATION`", o.setTimeout))
 	return &verb{
 		name: "wait", args: "[RUN]",
 		summary: "wait for a run to end, and answer as run does",
 		about: "A canceled or dead job ends the wait with its own code. With a fleet, the run's directory is\n" +
 			"assembled in the state directory.",
 		examples: []string{"evalctl wait latest --timeout 2h --fail-on-fail"},
-		flags:    slices.Concat(o.flags("timeout"), []cli.Flag{cmdline.Func("wait-timeout", "the same as --timeout `DURATION`", o.setTimeout)}, o.ref.flagsWithRun()),
+		flags:    slices.Concat(o.flags("timeout"), []cli.Flag{alias}, o.ref.flagsWithRun()),
 		data:     []any{runData{}, statusData{}},
 		run: o.ref.withJob(func(_ context.Context, c *call, job *jobs.Job) error {
 			ctx, _ := cmdline.Signals()

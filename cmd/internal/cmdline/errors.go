@@ -2,6 +2,8 @@ package cmdline
 
 import (
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -46,10 +48,34 @@ func UnknownFlag(command string, flags []cli.Flag, name string) error {
 	return err
 }
 
+const switchHint = "write --%s to turn it on; leave it out, or write --%[1]s=false, to turn it off"
+
+// UnexpectedArgument is the error for an argument too many among args, which often is a value that
+// was given to a switch.
+func UnexpectedArgument(flags []cli.Flag, args []string, arg, usage string) error {
+	for i := 1; i < len(args); i++ {
+		name, isFlag := strings.CutPrefix(args[i-1], "--")
+		_, isSwitch := Find(flags, name).(Switch)
+		if isFlag && isSwitch && isYesOrNo(args[i]) {
+			return diag.Usage.Errorf("unexpected argument %q: --%s is a switch", args[i], name).Hintf(switchHint, name)
+		}
+	}
+	return diag.Usage.Errorf("unexpected argument %q", arg).Hintf("usage: %s", usage)
+}
+
+func isYesOrNo(word string) bool {
+	return slices.Contains([]string{"true", "false", "yes", "no", "on", "off", "1", "0"}, strings.ToLower(word))
+}
+
 // ParseError explains err, with which the library failed to parse a command's flags.
 func ParseError(command string, flags []cli.Flag, err error) error {
 	if name, found := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); found {
 		return UnknownFlag(command, flags, name)
+	}
+	if rest, found := strings.CutPrefix(err.Error(), "invalid boolean value "); found {
+		value, _ := strconv.QuotedPrefix(rest)
+		name, _, _ := strings.Cut(strings.TrimPrefix(rest, value+" for -"), ":")
+		return diag.Usage.Errorf("--%s is a switch, and cannot be %s", name, value).Hintf(switchHint, name)
 	}
 	for _, f := range flags {
 		if v := valueOf(f); v.err != nil {

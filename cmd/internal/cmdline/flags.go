@@ -17,6 +17,8 @@ import (
 type value struct {
 	set     func(string) error
 	choices []string
+	// setting names what a value sets, for a flag that does not simply hold one.
+	setting func(text string) string
 	// text is the latest value, and err is why it was refused.
 	text string
 	err  error
@@ -78,11 +80,11 @@ func Text(text string) (string, error) {
 
 // Strings makes a flag for [Text] that may be given several times.
 func Strings(into *[]string, name, usage string) Flag {
-	return Func(name, usage, func(text string) error {
+	return Repeatable(Func(name, usage, func(text string) error {
 		*into = append(*into, text)
 		_, err := Text(text)
 		return err
-	})
+	}))
 }
 
 // Choice makes a flag that takes one of some words.

@@ -58,6 +58,8 @@ type Command struct {
 type Error struct {
 	diag.Error
 	ExitCode diag.Exit `json:"exit_code"`
+	// CorrectedCommand is the command with DidYouMean in place of a misspelt verb or flag.
+	CorrectedCommand string `json:"corrected_command,omitempty"`
 }
 
 // New starts the answer to a command that has not failed yet.
@@ -71,7 +73,8 @@ func New() *Envelope {
 // Fail records every error in err, which may be nil.
 func (e *Envelope) Fail(err error) {
 	for _, d := range cmdline.Errors(err) {
-		e.OK, e.Errors = false, append(e.Errors, Error{d, cmdline.Exit(d.Code)})
+		e.OK = false
+		e.Errors = append(e.Errors, Error{Error: d, ExitCode: cmdline.Exit(d.Code)})
 	}
 }
 

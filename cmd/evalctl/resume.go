@@ -1,0 +1,59 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"evalctl/artifacts/diag"
+	"evalctl/jobs"
+	"evalctl/jobs/suite"
+)
+
+// resumeFlag is a switch, so that its run may be a --run-dir, but it reads like a flag with a value.
+// The word that it is given is a positional argument.
+const resumeFlag = "resume"
+
+// resumeArgs tells the run from the suite in "SUITE --resume RUN", which is a run's own command with
+// --resume added. The suite may be left out.
+func (c *call) resumeArgs() (id, suiteName string) {
+	i := slices.Index(c.args, c.line.resumed)
+	if i < 0 || len(c.args) != 2 {
+		return c.arg(0), ""
+	}
+	return c.args[i], c.args[1-i]
+}
+
+// openToResume opens the run that --resume names, and makes the request that continues it. The suite
+// and the flags that the run began with may be repeated, but not changed.
+func (s *runFlags) openToResume(c *call, ref runRef) (*jobs.Run, jobs.Request, error) {
+	id, suiteName := c.resumeArgs()
+	run, err := ref.open(c, id)
+	if isTrueOrFalse(c.line.resumed) && diag.Is(err, diag.RunNotFound, diag.Usage) {
+		err = diag.Usage.Errorf("--resume takes a run, and not true or false: it was given %q", c.line.resumed).
+			Hintf("write --resume RUN to continue a run, or leave the flag out to start a new one")
+	}
+	if err != nil {
+		return nil, jobs.Request{}, err
+	}
+	if suiteName != "" && !isSuiteOf(run, suiteName) {
+		err := diag.Usage.Errorf("unexpected argument %q: run %s is of suite %s", suiteName, id, run.Info.Suite.Name)
+		return nil, jobs.Request{}, err.Hintf("leave it out: --resume continues one run, from that run's snapshot")
+	}
+	req := s.apply(c, jobs.Request{Parameters: run.Info.Parameters, Labels: run.Info.Provenance.Labels})
+	if req.RunID != "" && req.RunID != run.Info.RunID {
+		return nil, jobs.Request{}, c.refuse("cannot rename the run that --resume continues", "run-id")
+	}
+	if c.gave("queue") {
+		c.warn(diag.NoEffect.Warnf("--queue has no effect: --resume continues a run in this process"))
+	}
+	return run, req, run.CheckResume(req)
+}
+
+func isTrueOrFalse(word string) bool {
+	return strings.EqualFold(word, "true") || strings.EqualFold(word, "false")
+}
+
+func isSuiteOf(run *jobs.Run, nameOrPath string) bool {
+	dir, err := suite.Find(nameOrPath)
+	return nameOrPath == run.Info.Suite.Name || err == nil && absolute(dir) == run.Info.Suite.Path
+}
