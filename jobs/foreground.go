@@ -26,12 +26,18 @@ func (s Store) Run(ctx context.Context, req Request, fg Foreground) (Outcome, er
 			return Outcome{}, err
 		}
 	}
+	return s.publishAndExecute(ctx, draft, dir, req.Consent, fg)
+}
+
+func (s Store) publishAndExecute(
+	ctx context.Context, draft *artifacts.Draft, dir *artifacts.Run, consent Consent, fg Foreground,
+) (Outcome, error) {
 	out, err := s.publish(draft, dir)
 	if err != nil {
 		return Outcome{}, err
 	}
 	if out.Existing {
-		out.Report, err = out.Run.Resume(ctx, req.Consent, LimitChange{}, fg)
+		out.Report, err = out.Run.Resume(ctx, consent, LimitChange{}, fg)
 		return out, err
 	}
 	artifacts.SweepDrafts(statedir.Runs(s.Dir))

@@ -67,6 +67,8 @@ const (
 	ChecksDropped        Code = "W_CHECKS_DROPPED"
 	CaseKeyUnused        Code = "W_CASE_KEY_UNUSED"
 	GlobTopLevel         Code = "W_GLOB_TOP_LEVEL"
+	ResultsOmitted       Code = "W_RESULTS_OMITTED"
+	RunReplaced          Code = "W_RUN_REPLACED"
 )
 
 // Exit is a process exit status. Each error code has one.
@@ -147,6 +149,8 @@ func Registry() []Entry {
 		{ChecksDropped, ExitOK, "some imported rows have a blank where the others have an expectation"},
 		{CaseKeyUnused, ExitOK, "a case has a key that looks like a setting or an answer, but that evalctl only hands on"},
 		{GlobTopLevel, ExitOK, "a glob matches only at the top of the workspace, though such paths appear at any depth"},
+		{ResultsOmitted, ExitOK, "a complete run's status lacks some of its results, which are many or cannot be read"},
+		{RunReplaced, ExitOK, "replay --force gave an earlier replay's id to a new run; the message says where that is kept"},
 	}
 }
 

@@ -115,6 +115,24 @@ func (l *commandLine) checkFlags() error {
 	return nil
 }
 
+// without returns the arguments, less each flag of that name and its value, and less a final "--".
+func (l *commandLine) without(name string) []string {
+	args := slices.Clone(l.args)
+	for i, place := range slices.Backward(l.places) {
+		switch {
+		case l.names[i] != name:
+		case strings.Contains(args[place], "="):
+			args = slices.Delete(args, place, place+1)
+		default:
+			args = slices.Delete(args, place, place+2)
+		}
+	}
+	if len(args) > 0 && args[len(args)-1] == "--" {
+		return args[:len(args)-1]
+	}
+	return args
+}
+
 func (l *commandLine) reordered() []string {
 	if l.help {
 		return append(strings.Fields(l.verb.path), "--help")

@@ -30,6 +30,14 @@ type capabilitiesData struct {
 	// Environment is what evalctl reads, and CommandEnvironment what runners and scorers receive.
 	Environment        []reference.Variable `json:"environment"`
 	CommandEnvironment []reference.Variable `json:"command_environment"`
+	// ErrorCodes is Codes, and EnvVars both lists of variables, by name.
+	ErrorCodes map[diag.Code]codeData `json:"error_codes"`
+	EnvVars    map[string]string      `json:"env_vars"`
+}
+
+type codeData struct {
+	Exit      diag.Exit `json:"exit"`
+	Retryable bool      `json:"retryable"`
 }
 
 func capabilitiesVerb() *verb {
@@ -48,12 +56,20 @@ func capabilitiesVerb() *verb {
 
 func capabilities() capabilitiesData {
 	verbs := describeVerbs()
-	return capabilitiesData{
+	data := capabilitiesData{
 		Version: cmdline.Version, ContractVersion: envelope.ContractVersion, FormatVersion: artifacts.FormatVersion,
 		Features: []string{"budgets", "fleet", "hidden-tests", "redaction", "repeats", "resume", "retries", "scheduling", "spool"},
 		Verbs:    verbs, ExitStatuses: reference.ExitStatuses(), Codes: diag.Registry(), Scorers: suite.ScorerNames(), Events: jobs.Events(),
 		Environment: environment(verbs), CommandEnvironment: commandEnvironment(),
+		ErrorCodes: map[diag.Code]codeData{}, EnvVars: map[string]string{},
 	}
+	for _, entry := range data.Codes {
+		data.ErrorCodes[entry.Code] = codeData{entry.Exit, entry.Exit == diag.ExitTryAgain}
+	}
+	for _, variable := range slices.Concat(data.Environment, data.CommandEnvironment) {
+		data.EnvVars[variable.Name] = variable.Meaning
+	}
+	return data
 }
 
 func environment(verbs []reference.Command) []reference.Variable {

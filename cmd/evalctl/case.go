@@ -29,12 +29,15 @@ type caseFlags struct {
 }
 
 type caseData struct {
-	ID string `json:"id,omitempty"` // when there was one case
+	Suite string `json:"suite"`
+	ID    string `json:"id,omitempty"` // when there was one case
 	// Created is set if any case was new.
 	Created   bool `json:"created"`
 	Added     int  `json:"added"`
 	Unchanged int  `json:"unchanged"`
 	CaseCount int  `json:"case_count"`
+	// Case is set when it was given by flags.
+	Case *caseFlags `json:"case,omitempty"`
 }
 
 func caseVerb() *verb {
@@ -73,13 +76,13 @@ func caseAddVerb() *verb {
 				if err := c.refuse("cannot be used with --stdin", others...); err != nil {
 					return err
 				}
-				return addJSONCases(c, "stdin", os.Stdin)
+				return addJSONCases(c, "stdin", os.Stdin, nil)
 			}
 			text, err := given.encode()
 			if err != nil {
 				return err
 			}
-			return addJSONCases(c, "", text)
+			return addJSONCases(c, "", text, &given)
 		},
 	}
 }
@@ -101,10 +104,19 @@ func (f caseFlags) encode() (io.Reader, error) {
 	return &text, nil
 }
 
-func addJSONCases(c *call, source string, r io.Reader) error {
-	return addCases(c, func(dir string) (suite.Added, error) {
-		return suite.AddCases(dir, source, textfile.Records(r, suite.MaxCaseBytes))
-	})
+func addJSONCases(c *call, source string, r io.Reader, given *caseFlags) error {
+	dir, err := suite.Find(c.arg(0))
+	if err != nil {
+		return err
+	}
+	added, err := suite.AddCases(dir, source, textfile.Records(r, suite.MaxCaseBytes))
+	if err != nil {
+		return err
+	}
+	if given != nil {
+		given.ID = added.LastID
+	}
+	return replyAdded(c, dir, added, given)
 }
 
 // addCases calls add with the suite's directory, and replies with what it did.
@@ -117,8 +129,16 @@ func addCases(c *call, add func(dir string) (suite.Added, error)) error {
 	if err != nil {
 		return err
 	}
-	data := caseData{Created: added.Created > 0, Added: added.Created, Unchanged: added.Existing,
-		CaseCount: added.CaseCount}
+	return replyAdded(c, dir, added, nil)
+}
+
+func replyAdded(c *call, dir string, added suite.Added, given *caseFlags) error {
+	name, err := suite.Name(dir)
+	if err != nil {
+		return err
+	}
+	data := caseData{Suite: name, Created: added.Created > 0, Added: added.Created, Unchanged: added.Existing,
+		CaseCount: added.CaseCount, Case: given}
 	switch {
 	case added.Created+added.Existing > 1:
 		c.suggest("look for problems", "evalctl", "validate", c.arg(0))

@@ -24,6 +24,41 @@ type doctorData struct {
 	// Healthy is false if any check warns or fails.
 	Healthy bool             `json:"healthy"`
 	Checks  []jobs.Diagnosis `json:"checks"`
+	// Outcome and Components sum up the checks, in the words of the Python evalctl.
+	Outcome    doctorOutcome        `json:"operation_outcome"`
+	Components map[string]component `json:"components"`
+}
+
+type doctorOutcome struct {
+	Kind       string `json:"kind"`
+	HealthKind string `json:"health_kind"`
+}
+
+// component is the worst of a component's checks.
+type component struct {
+	State   string `json:"state"`
+	Details string `json:"details"`
+}
+
+func newDoctorData(checks []jobs.Diagnosis) doctorData {
+	data := doctorData{Checks: checks, Outcome: doctorOutcome{"healthy", "all-clear"}, Components: map[string]component{}}
+	// From the best to the worst, so that the worst is kept.
+	for _, grade := range []struct {
+		health jobs.Health
+		state  string
+	}{{jobs.HealthOK, "healthy"}, {jobs.HealthWarning, "degraded"}, {jobs.HealthFailing, "unhealthy"}} {
+		for _, d := range slices.Backward(checks) {
+			if d.Health == grade.health {
+				data.Components[d.Component] = component{grade.state, d.Message}
+				data.Outcome.Kind = grade.state
+			}
+		}
+	}
+	data.Healthy = data.Outcome.Kind == "healthy"
+	if !data.Healthy {
+		data.Outcome.HealthKind = "attention-needed"
+	}
+	return data
 }
 
 func doctorVerb() *verb {
@@ -49,8 +84,7 @@ func (o *doctorOptions) run(ctx context.Context, c *call, q *jobs.Queue) error {
 	if err != nil {
 		return err
 	}
-	data := doctorData{!slices.ContainsFunc(checks, func(d jobs.Diagnosis) bool { return d.Health != jobs.HealthOK }), checks}
-	return c.reply(data, func(w io.Writer) error {
+	return c.reply(newDoctorData(checks), func(w io.Writer) error {
 		colours := map[jobs.Health]artifacts.Status{jobs.HealthOK: artifacts.Pass, jobs.HealthWarning: artifacts.Error, jobs.HealthFailing: artifacts.Fail}
 		for _, d := range checks {
 			fmt.Fprintf(w, "%s  %-11s  %s\n", c.style(os.Stdout).Paint(colours[d.Health], fmt.Sprintf("%-7s", d.Health)), d.Component, render.Clean(d.Message))

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
+
 	"github.com/urfave/cli/v2"
 
 	"evalctl/cmd/internal/cmdline"
@@ -12,6 +15,17 @@ type suiteData struct {
 	Suite    string `json:"suite"`
 	SuiteDir string `json:"suite_dir"`
 	Created  bool   `json:"created"`
+	// Files is what the suite's directory holds, at its top.
+	Files []string `json:"files"`
+}
+
+func newSuiteData(name, dir string, created bool) (suiteData, error) {
+	data := suiteData{Suite: name, SuiteDir: absolute(dir), Created: created}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		data.Files = append(data.Files, filepath.Join(data.SuiteDir, entry.Name()))
+	}
+	return data, err
 }
 
 func initVerb() *verb {
@@ -30,7 +44,10 @@ func initVerb() *verb {
 			}
 			c.suggest("see what it would execute", "evalctl", "plan", "demo")
 			c.suggest("run it", "evalctl", "run", "demo", "--"+ackFlag)
-			data := suiteData{"demo", absolute(dir), created}
+			data, err := newSuiteData("demo", dir, created)
+			if err != nil {
+				return err
+			}
 			if !created {
 				return c.replyf(data, "%s is there already; --force writes it again.", dir)
 			}

@@ -14,11 +14,12 @@ import (
 const cancelTimeout = 15 * time.Second
 
 func jobsVerb() *verb {
+	get := newStatusVerb("get", "evalctl jobs get latest", newJobData)
 	return &verb{
 		name:     "jobs",
 		summary:  "list and manage runs and their jobs",
 		examples: []string{"evalctl jobs list"},
-		subs:     []*verb{jobsListVerb(), newStatusVerb("get", "evalctl jobs get latest"), jobsCancelVerb(), jobsRetryVerb(), jobsPruneVerb()},
+		subs:     []*verb{jobsListVerb(), get, jobsCancelVerb(), jobsRetryVerb(), jobsPruneVerb()},
 	}
 }
 

@@ -24,8 +24,11 @@ type listOptions struct {
 }
 
 type listData struct {
-	Runs    []jobs.Status `json:"runs"`
-	Workers []jobs.Worker `json:"workers"`
+	Runs []jobData `json:"runs"`
+	// Count is that of Runs, and TotalCount that of the runs on all pages.
+	Count      int           `json:"count"`
+	TotalCount int           `json:"total_count"`
+	Workers    []jobs.Worker `json:"workers"`
 }
 
 func jobsListVerb() *verb {
@@ -55,6 +58,28 @@ func (o *listOptions) run(ctx context.Context, c *call, q *jobs.Queue) error {
 	runs = slices.DeleteFunc(runs, func(s jobs.Status) bool {
 		return (o.state != "" && string(s.State) != o.state) || (o.queue != "" && s.Queue != o.queue)
 	})
+	listed, err := paginate(c, o.page, runs, func(s jobs.Status) string { return s.RunID })
+	if err != nil {
+		return err
+	}
+	if c.json {
+		c.suggestNextPage()
+	}
+	c.checkQueuesServed(runs, workers)
+	if c.json {
+		return c.reply(newListData(c, listed, len(runs), workers), nil)
+	}
+	return c.reply(nil, func(w io.Writer) error {
+		err := printRuns(w, listed)
+		if page := c.answer.Meta.Pagination; page.HasMore {
+			fmt.Fprintf(w, "%d in all; for the next ones add: --cursor %s\n", page.Total, render.Clean(page.NextCursor))
+		}
+		return cmp.Or(err, printWorkers(w, workers))
+	})
+}
+
+// checkQueuesServed tells how to start a worker for each queue in which one of the runs waits in vain.
+func (c *call) checkQueuesServed(runs []jobs.Status, workers []jobs.Worker) {
 	unserved := map[string]bool{}
 	for _, s := range runs {
 		if s.Unserved(workers) && !unserved[s.Queue] {
@@ -63,18 +88,15 @@ func (o *listOptions) run(ctx context.Context, c *call, q *jobs.Queue) error {
 			c.suggestWorker(s)
 		}
 	}
-	runs, err = paginate(c, o.page, runs, func(s jobs.Status) string { return s.RunID })
-	if err != nil {
-		return err
+}
+
+func newListData(c *call, listed []jobs.Status, total int, workers []jobs.Worker) listData {
+	data := listData{Runs: []jobData{}, Count: len(listed), TotalCount: total}
+	data.Workers = append([]jobs.Worker{}, workers...)
+	for _, status := range withAbsoluteDirs(listed) {
+		data.Runs = append(data.Runs, newJobData(c, status))
 	}
-	data := listData{Runs: withAbsoluteDirs(runs), Workers: append([]jobs.Worker{}, workers...)}
-	return c.reply(data, func(w io.Writer) error {
-		err := printRuns(w, runs)
-		if page := c.answer.Meta.Pagination; page.HasMore {
-			fmt.Fprintf(w, "%d in all; for the next ones add: --cursor %s\n", page.Total, render.Clean(page.NextCursor))
-		}
-		return cmp.Or(err, printWorkers(w, workers))
-	})
+	return data
 }
 
 func withAbsoluteDirs(runs []jobs.Status) []jobs.Status {

@@ -23,6 +23,7 @@ type runData struct {
 	Run        artifacts.Summary  `json:"run"`
 	PassRate   artifacts.Estimate `json:"pass_rate"`
 	jobs.GateResult
+	replayData
 }
 
 // execute calls do with what executing in the foreground takes: signals, and a progress bar.
@@ -57,11 +58,11 @@ func (c *call) replyOutcome(out jobs.Outcome, err error, g jobs.Gates) error {
 	if out.Existing && c.gave("run-id") {
 		intro = fmt.Sprintf("Run %s was there already.\n", render.Clean(out.Report.RunID))
 	}
-	return c.replyCompleted(out, g, intro)
+	return c.replyCompleted(out, g, intro, replayOf(out.Run))
 }
 
 // replyCompleted answers with a run's results. People get intro before them.
-func (c *call) replyCompleted(out jobs.Outcome, g jobs.Gates, intro string) error {
+func (c *call) replyCompleted(out jobs.Outcome, g jobs.Gates, intro string, replay replayData) error {
 	report := out.Report
 	c.warn(report.Warnings...)
 	data := runData{
@@ -73,6 +74,7 @@ func (c *call) replyCompleted(out jobs.Outcome, g jobs.Gates, intro string) erro
 		Run:        report.Run,
 		PassRate:   report.Stats.PassRate,
 		GateResult: c.checkGates(g, report),
+		replayData: replay,
 	}
 	c.suggestRun(out.Run, "the full results", "report")
 	c.suggestShow(out.Run, report)

@@ -28,7 +28,7 @@ func (p *pager) flags(what string) []cli.Flag {
 func (p *pager) asked() bool { return *p != pager{} }
 
 func paginate[T any](c *call, p pager, items []T, id func(T) string) ([]T, error) {
-	page := &envelope.Pagination{Total: len(items)}
+	page := &envelope.Pagination{Total: len(items), Limit: p.limit, Cursor: p.cursor}
 	if p.cursor != "" {
 		i := slices.IndexFunc(items, func(item T) bool { return id(item) == p.cursor })
 		if i < 0 {
@@ -36,10 +36,25 @@ func paginate[T any](c *call, p pager, items []T, id func(T) string) ([]T, error
 		}
 		items = items[i+1:]
 	}
+	truncated := &envelope.Truncated{}
 	if p.limit > 0 && len(items) > p.limit {
+		truncated.ByLimit, truncated.Omitted = true, len(items)-p.limit
 		items = items[:p.limit]
 		page.HasMore, page.NextCursor = true, id(items[p.limit-1])
 	}
-	c.answer.Meta.Pagination = page
+	c.answer.Meta.Pagination, c.answer.Meta.Truncated = page, truncated
 	return items, nil
+}
+
+// suggestNextPage suggests this command again with the next cursor, if the list goes on.
+func (c *call) suggestNextPage() {
+	page := c.answer.Meta.Pagination
+	if !page.HasMore {
+		return
+	}
+	args := append(c.line.without("cursor"), "--cursor", page.NextCursor)
+	command := commandOf(args)
+	if command != "" {
+		c.answer.Commands = append(c.answer.Commands, envelope.Command{Command: command, Rationale: "the next page"})
+	}
 }

@@ -8,52 +8,68 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/urfave/cli/v2"
+
+	"evalctl/cmd/internal/cmdline"
 	"evalctl/cmd/internal/render"
-	"evalctl/jobs"
 )
 
 type planOptions struct {
 	runFlags
-	page pager
+	page   pager
+	ref    runRef
+	resume bool
+	queue  string
 }
 
 func planVerb() *verb {
 	var o planOptions
 	return &verb{
-		name: "plan", args: "SUITE",
-		summary:  "show what a run would execute",
-		about:    "Commands are shown in full. It neither writes nor executes, so read it before you acknowledge\nsomeone else's suite, together with the suite's runner/, scorer/ and hidden files.",
-		examples: []string{"evalctl plan demo --repeat 5"},
-		flags:    append(o.flags(), o.page.flags("cases")...),
-		data:     []any{jobs.Plan{}},
-		run:      o.run,
+		name: "plan", args: "[SUITE]",
+		summary: "show what a run would execute",
+		about: "Commands are shown in full. It neither writes nor executes, so read it before you acknowledge\n" +
+			"someone else's suite, together with the suite's runner/, scorer/ and hidden files. With --resume\n" +
+			"the argument is a run, and the plan says what is left of it.",
+		examples: []string{"evalctl plan demo --repeat 5", "evalctl plan --resume latest"},
+		flags: slices.Concat(o.flags(), o.page.flags("cases"), []cli.Flag{
+			cmdline.Bool(&o.resume, resumeFlag, "plan the rest of the run that the argument names"),
+			o.ref.flag(),
+			cmdline.Choice(&o.queue, "queue", "plan for run --queue; `KIND` is", "spoolctl"),
+		}),
+		data: []any{planData{}},
+		run:  o.run,
 	}
 }
 
 func (o *planOptions) run(c *call) error {
-	req, err := o.request(c)
+	plan := o.planResume
+	if !o.resume {
+		if err := c.checkNewRun(); err != nil {
+			return err
+		}
+		plan = o.planNew
+	}
+	data, err := plan(c)
 	if err != nil {
 		return err
 	}
-	plan, err := req.Plan()
-	if err != nil {
+	c.warn(data.Warnings...)
+	if err := data.cut(c, o.page); err != nil {
 		return err
 	}
-	c.warn(plan.Warnings...)
-	plan.Cases, err = paginate(c, o.page, plan.Cases, func(id string) string { return id })
-	if err != nil {
-		return err
-	}
-	return c.reply(plan, func(w io.Writer) error {
-		printPlan(w, plan)
+	return c.reply(data, func(w io.Writer) error {
+		printPlan(w, data)
 		return nil
 	})
 }
 
-func printPlan(w io.Writer, p *jobs.Plan) {
+func printPlan(w io.Writer, p planData) {
 	line := func(format string, args ...any) { fmt.Fprintln(w, render.Clean(fmt.Sprintf(format, args...))) }
 	r := p.Runner
 	line("Suite %s: %s, %s, %d at a time.", p.Suite, count(p.CaseCount, "case"), count(p.TrialCount, "trial"), p.Slots)
+	if standing := p.standing(); standing != "" {
+		line("Run %s %s.", *p.Run.RunID, standing)
+	}
 	line("")
 	line("Runner:  %s", cmp.Or(commandText(r.Argv, r.Command), r.Name))
 	line("  in %s, for up to %gs", cmp.Or(r.Cwd, "the workspace"), r.TimeoutSeconds)
@@ -74,9 +90,28 @@ func printPlan(w io.Writer, p *jobs.Plan) {
 	}
 	line("")
 	line("Cases:")
+	finished := setOf(p.Finished)
 	for _, id := range p.Cases {
+		if finished[id] {
+			id += " (finished)"
+		}
 		line("  %s", id)
 	}
+}
+
+// standing tells of the run that has the plan's id. It is empty if there is none.
+func (d planData) standing() string {
+	switch d.Run.Mode {
+	case planExisting:
+		return "exists: the same request continues it, and any other is refused"
+	case planCompleted:
+		return "is complete, so nothing would be executed"
+	case planBlocked:
+		return "cannot be resumed here: another process is executing it, or it belongs to a fleet"
+	case planResume:
+		return "has " + count(d.Work.Summary.WillRun, "trial") + " left"
+	}
+	return ""
 }
 
 func commandText(argv []string, shellLine string) string {

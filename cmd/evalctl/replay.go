@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -18,6 +19,26 @@ type deriveOptions struct {
 	ref     runRef
 	suite   string
 	workDir string
+	force   bool
+}
+
+// replayData is the part of an answer that only a replay has.
+type replayData struct {
+	ReplayedFrom string `json:"replayed_from,omitempty"`
+	// CasesReplayed is absent for a replay of errors, which takes trials and not cases.
+	CasesReplayed *int `json:"cases_replayed,omitempty"`
+}
+
+func replayOf(run *jobs.Run) replayData {
+	origin := run.Info.Origin
+	switch {
+	case origin == nil:
+	case origin.Verb == "replay --failed":
+		return replayData{origin.RunID, &run.Info.CaseCount}
+	case origin.Verb == "replay --errors":
+		return replayData{ReplayedFrom: origin.RunID}
+	}
+	return replayData{}
 }
 
 func (o *deriveOptions) ownFlags() []cli.Flag {
@@ -39,6 +60,7 @@ func replayVerb() *verb {
 		flags: slices.Concat([]cli.Flag{
 			cmdline.Bool(&failed, "failed", "replay the cases that did not pass"),
 			cmdline.Bool(&errored, "errors", "replay the trials that errored"),
+			cmdline.Bool(&o.force, "force", "if an earlier replay has the --run-id, move it to replaced/ in the state directory"),
 		}, o.flags(), o.ownFlags()),
 		data: []any{runData{}, statusData{}},
 		run: func(c *call) error {
@@ -75,7 +97,11 @@ func (o *deriveOptions) derive(c *call, from func(run *jobs.Run, suiteDir string
 		c.warn(diag.ReplayCaseAbsent.Warnf("left out, since the current suite lacks them: %s", someOf(d.Absent)))
 	}
 	if !d.Empty {
-		return c.runHere(o.apply(c, d.Request), o.workDir, o.gates)
+		req := o.apply(c, d.Request)
+		if o.force {
+			return o.replaceHere(c, req)
+		}
+		return c.runHere(req, o.workDir, o.gates)
 	}
 	// The earlier run stays the answer, so that a gate still judges something.
 	unused := ""
@@ -87,5 +113,19 @@ func (o *deriveOptions) derive(c *call, from func(run *jobs.Run, suiteDir string
 	if err != nil {
 		return err
 	}
-	return c.replyCompleted(jobs.Outcome{Run: run, Existing: true, Report: report}, o.gates, "")
+	out := jobs.Outcome{Run: run, Existing: true, Report: report}
+	return c.replyCompleted(out, o.gates, "", replayData{run.Info.RunID, new(0)})
+}
+
+// replaceHere is runHere for a request that may take the id of an earlier replay.
+func (o *deriveOptions) replaceHere(c *call, req jobs.Request) error {
+	moved := func(dir string) {
+		c.warn(diag.RunReplaced.Warnf("the earlier run %s is kept in %s, until you remove it", req.RunID, dir))
+	}
+	var out jobs.Outcome
+	err := c.execute(o.workDir, func(ctx context.Context, fg jobs.Foreground) (err error) {
+		out, err = c.store.Replace(ctx, req, fg, moved)
+		return err
+	})
+	return c.replyOutcome(out, err, o.gates)
 }

@@ -26,6 +26,13 @@ type reportOptions struct {
 type reportData struct {
 	artifacts.Report
 	jobs.GateResult
+	// Run takes the place of the report's own.
+	Run namedSummary `json:"run"`
+}
+
+type namedSummary struct {
+	artifacts.Summary
+	Suite string `json:"suite"`
 }
 
 func reportVerb() *verb {
@@ -77,7 +84,8 @@ func (o *reportOptions) run(c *call) error {
 	if c.format == "" || c.format == "text" || c.format == "json" || c.json {
 		c.suggestShow(run, report)
 	}
-	return o.out.reply(c, reportData{*report, c.checkGates(o.gates, report)}, func(w io.Writer, style render.Style) error {
+	data := reportData{*report, c.checkGates(o.gates, report), namedSummary{report.Run, report.Suite}}
+	return o.out.reply(c, data, func(w io.Writer, style render.Style) error {
 		switch c.format {
 		case "markdown":
 			return report.WriteMarkdown(w)

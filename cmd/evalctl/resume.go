@@ -13,6 +13,17 @@ import (
 // The word that it is given is a positional argument.
 const resumeFlag = "resume"
 
+// checkNewRun checks the arguments of a verb that has --resume, when that is not given.
+func (c *call) checkNewRun() error {
+	if err := c.refuse("goes with --resume", "run-dir"); err != nil {
+		return err
+	}
+	if len(c.args) == 0 {
+		return diag.Usage.Errorf("SUITE is missing").Hintf("usage: %s SUITE, or %[1]s --resume RUN", c.verb.path)
+	}
+	return nil
+}
+
 // resumeArgs tells the run from the suite in "SUITE --resume RUN", which is a run's own command with
 // --resume added. The suite may be left out.
 func (c *call) resumeArgs() (id, suiteName string) {

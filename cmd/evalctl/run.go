@@ -49,11 +49,8 @@ func (o *runOptions) run(c *call) error {
 	if o.resume {
 		return o.resumeRun(c)
 	}
-	if err := c.refuse("goes with --resume", "run-dir"); err != nil {
+	if err := c.checkNewRun(); err != nil {
 		return err
-	}
-	if len(c.args) == 0 {
-		return diag.Usage.Errorf("SUITE is missing").Hintf("usage: evalctl run SUITE, or evalctl run --resume RUN")
 	}
 	req, err := o.request(c)
 	if err != nil {

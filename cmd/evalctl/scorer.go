@@ -18,6 +18,7 @@ type scorerOptions struct {
 }
 
 type scorerData struct {
+	Suite   string `json:"suite"`
 	Scorer  string `json:"scorer"`
 	ID      string `json:"id"`
 	Created bool   `json:"created"`
@@ -75,7 +76,11 @@ func (o *scorerOptions) add(c *call) error {
 	if err != nil {
 		return err
 	}
-	data := scorerData{s.Name, cmp.Or(s.ID, s.Name), created}
+	name, err := suite.Name(dir)
+	if err != nil {
+		return err
+	}
+	data := scorerData{name, s.Name, cmp.Or(s.ID, s.Name), created}
 	if !created {
 		return c.replyf(data, "Scorer %s is there already.", data.ID)
 	}

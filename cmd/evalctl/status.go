@@ -27,9 +27,14 @@ func newStatusData(status jobs.Status, existing bool) statusData {
 	return statusData{status, existing}
 }
 
-func statusVerb() *verb { return newStatusVerb("status", "evalctl status latest") }
+func statusVerb() *verb {
+	v := newStatusVerb("status", "evalctl status latest", newResultsData)
+	v.about += fmt.Sprintf("\nWith --json, a completed one in a directory also has its totals and, up to %d trials, its cases.\n"+
+		"Only report verifies all of a run's files.", maxStatusTrials)
+	return v
+}
 
-func newStatusVerb(name, example string) *verb {
+func newStatusVerb[T any](name, example string, data func(*call, jobs.Status) T) *verb {
 	var ref queueRef
 	return &verb{
 		name: name, args: "[RUN]",
@@ -37,12 +42,19 @@ func newStatusVerb(name, example string) *verb {
 		about:    "A run is queued, running, interrupted, completed, canceled or dead.",
 		examples: []string{example},
 		flags:    ref.flagsWithRun(),
-		data:     []any{jobs.Status{}},
-		run:      ref.withJob(replyStatus),
+		data:     []any{*new(T)},
+		run: ref.withJob(func(ctx context.Context, c *call, job *jobs.Job) error {
+			return replyStatusAs(ctx, c, job, data)
+		}),
 	}
 }
 
 func replyStatus(ctx context.Context, c *call, job *jobs.Job) error {
+	return replyStatusAs(ctx, c, job, func(_ *call, status jobs.Status) jobs.Status { return status })
+}
+
+// replyStatusAs answers with a run's status. Data may read more of the run, so only --json calls it.
+func replyStatusAs[T any](ctx context.Context, c *call, job *jobs.Job, data func(*call, jobs.Status) T) error {
 	status, err := job.Status(ctx)
 	if err != nil {
 		return err
@@ -50,6 +62,9 @@ func replyStatus(ctx context.Context, c *call, job *jobs.Job) error {
 	c.checkServed(ctx, job, status)
 	c.suggestNext(status, nil)
 	status.RunDir = absolute(status.RunDir)
+	if c.json {
+		return c.reply(data(c, status), nil)
+	}
 	return c.reply(status, func(w io.Writer) error {
 		fmt.Fprintf(w, "Run %s of suite %s is %s: %d of %s done.\n", render.Clean(status.RunID), render.Clean(status.Suite),
 			status.State, status.Progress.Done, count(status.Progress.Total, "trial"))

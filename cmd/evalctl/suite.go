@@ -34,7 +34,10 @@ func addSuite(c *call, runner commandFlags) error {
 	if err != nil {
 		return err
 	}
-	data := suiteData{name, absolute(dir), created}
+	data, err := newSuiteData(name, dir, created)
+	if err != nil {
+		return err
+	}
 	if !created {
 		return c.replyf(data, "Suite %s is there already.", name)
 	}

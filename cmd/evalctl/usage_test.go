@@ -17,7 +17,7 @@ func TestUsageErrors(t *testing.T) {
 		{"doctor --fleet-ca x", "E_USAGE", "goes with --fleet"},
 		{"case add s --task t --tag=", "E_USAGE", "must not be empty"},
 		{"jobs list --format text", "E_USAGE", "cannot be used with --json"},
-		{"schema jobs", "E_UNKNOWN_SUBCOMMAND", "use one of: list, get"},
+		{"schema jobs nonesuch", "E_UNKNOWN_SUBCOMMAND", "use one of: list, get"},
 	} {
 		a := p.wantRefusal(1, c[1], strings.Fields(c[0])...)
 		a.want(t, c[2]+" and no password", strings.Contains(a.raw, c[2]) && !strings.Contains(a.raw, "hunter2"))

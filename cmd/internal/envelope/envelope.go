@@ -39,6 +39,7 @@ type Meta struct {
 	ElapsedMS       int64       `json:"elapsed_ms"`
 	DataHash        string      `json:"data_hash"`
 	Pagination      *Pagination `json:"pagination,omitempty"`
+	Truncated       *Truncated  `json:"truncated,omitempty"`
 }
 
 // Pagination tells how to get the rest of a list.
@@ -46,6 +47,15 @@ type Pagination struct {
 	Total      int    `json:"total"`
 	HasMore    bool   `json:"has_more"`
 	NextCursor string `json:"next_cursor,omitempty"`
+	// Limit and Cursor are those that chose this page.
+	Limit  int    `json:"limit,omitempty"`
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// Truncated tells how many items of a list come after this page.
+type Truncated struct {
+	ByLimit bool `json:"by_limit"`
+	Omitted int  `json:"omitted"`
 }
 
 // Command is a next step, ready to paste.
@@ -94,6 +104,7 @@ func (e *Envelope) Write(w io.Writer) error {
 		ElapsedMS:       time.Since(e.started).Milliseconds(),
 		DataHash:        "sha256:" + hex.EncodeToString(sum[:]),
 		Pagination:      e.Meta.Pagination,
+		Truncated:       e.Meta.Truncated,
 	}
 	// The data may be tens of megabytes, so it is spliced in rather than encoded again.
 	frame := *e

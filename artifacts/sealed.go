@@ -1,0 +1,33 @@
+package artifacts
+
+import "path/filepath"
+
+// Sealed returns the report hash and the counts of trials that a complete run's manifest holds. It
+// reads no trial, so it is as quick for a run of any size, and notices no damage to one.
+func (r *Run) Sealed() (reportHash string, counts Counts, err error) {
+	m, err := r.readManifest()
+	if err != nil {
+		return "", Counts{}, err
+	}
+	counts = m.StatusCounts
+	if m.RunDigest != r.Digest {
+		return "", Counts{}, damaged(filepath.Join(r.Dir, infoFile), errAltered)
+	}
+	if counts.Pass+counts.Fail+counts.Error != r.Info.TrialCount() {
+		return "", Counts{}, damaged(filepath.Join(r.Dir, manifestFile), errAltered)
+	}
+	return m.ReportHash, counts, nil
+}
+
+// CaseResults returns the cases of a complete run's report. It checks each trial's verdict against
+// the manifest, but unlike [Run.Report] reads neither what the trials stored nor the snapshot.
+func (r *Run) CaseResults() ([]CaseResult, error) {
+	report, trialsDigest, err := r.summarize(scanOptions{})
+	if err != nil {
+		return nil, err
+	}
+	if err := r.checkManifest(report, trialsDigest); err != nil {
+		return nil, err
+	}
+	return report.Cases, nil
+}

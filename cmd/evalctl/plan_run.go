@@ -1,0 +1,157 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"evalctl/jobs"
+)
+
+// The modes of a planned run.
+const (
+	planFresh = "fresh"
+	// planExisting is a --run-id that is taken. Whether the request is that run's depends on the digest
+	// of a snapshot, and plan writes none.
+	planExisting  = "existing"
+	planResume    = "resume"
+	planCompleted = "existing_completed"
+	planBlocked   = "blocked"
+)
+
+// planData is a plan, and what would become of it in the state directory.
+type planData struct {
+	jobs.Plan
+	Run       plannedRun       `json:"run"`
+	Execution plannedExecution `json:"execution"`
+	// Work is absent in the mode planExisting.
+	Work *plannedWork `json:"plan,omitempty"`
+	// Finished lists those of Cases that have no trial left to execute.
+	Finished []string `json:"finished_cases,omitempty"`
+}
+
+type plannedRun struct {
+	// RunID and RunDir are null if the id is still to be made up.
+	RunID    *string `json:"run_id"`
+	RunDir   *string `json:"run_dir"`
+	Strategy string  `json:"run_id_strategy"`
+	Mode     string  `json:"mode"`
+}
+
+type plannedExecution struct {
+	Mode           string  `json:"mode"`
+	Jobs           int     `json:"jobs"`
+	TimeoutSeconds float64 `json:"timeout_seconds"`
+}
+
+type plannedWork struct {
+	Summary trialCounts `json:"summary"`
+}
+
+type trialCounts struct {
+	Total    int `json:"total_items"`
+	WillRun  int `json:"will_run"`
+	WillSkip int `json:"will_skip"`
+	Blocked  int `json:"blocked"`
+	AtOnce   int `json:"parallel_tracks"`
+}
+
+func newPlanData(plan *jobs.Plan, id, dir, mode string, finishedTrials int) planData {
+	data := planData{
+		Plan:      *plan,
+		Run:       plannedRun{Strategy: "generated_at_run_time", Mode: mode},
+		Execution: plannedExecution{"synchronous", plan.Slots, plan.Runner.TimeoutSeconds},
+	}
+	if id != "" {
+		data.Run = plannedRun{RunID: &id, RunDir: new(absolute(dir)), Strategy: "explicit", Mode: mode}
+	}
+	counts := trialCounts{Total: plan.TrialCount, WillSkip: finishedTrials}
+	switch left := plan.TrialCount - finishedTrials; mode {
+	case planExisting:
+		return data
+	case planBlocked:
+		counts.Blocked = left
+	default:
+		counts.WillRun, counts.AtOnce = left, min(left, plan.Slots)
+	}
+	data.Work = &plannedWork{counts}
+	return data
+}
+
+func (o *planOptions) planNew(c *call) (planData, error) {
+	req, err := o.request(c)
+	if err != nil {
+		return planData{}, err
+	}
+	plan, err := req.Plan()
+	if err != nil {
+		return planData{}, err
+	}
+	dir, mode := filepath.Join(c.store.Dir, "runs", req.RunID), planFresh
+	if _, err := os.Lstat(dir); err == nil && req.RunID != "" {
+		mode = planExisting
+	}
+	data := newPlanData(plan, req.RunID, dir, mode, 0)
+	if o.queue != "" {
+		data.Execution.Mode = "queued"
+	}
+	return data, nil
+}
+
+func (o *planOptions) planResume(c *call) (planData, error) {
+	run, req, err := o.openToResume(c, o.ref)
+	if err != nil {
+		return planData{}, err
+	}
+	status, err := run.Status()
+	if err != nil {
+		return planData{}, err
+	}
+	plan, err := run.Plan()
+	if err != nil {
+		return planData{}, err
+	}
+	plan.Parameters = req.Parameters
+	// A report leaves out the trials that a power cut tore, which are executed again.
+	report, err := run.PartialReport()
+	if err != nil {
+		return planData{}, err
+	}
+	var finishedTrials int
+	var finishedCases []string
+	for _, result := range report.Cases {
+		finishedTrials += result.Trials
+		if result.Trials == run.Info.Parameters.Repeat {
+			finishedCases = append(finishedCases, result.ID)
+		}
+	}
+	data := newPlanData(plan, run.Info.RunID, run.Dir, resumeMode(status), finishedTrials)
+	data.Finished = finishedCases
+	return data, nil
+}
+
+func resumeMode(status jobs.Status) string {
+	switch {
+	case status.State == jobs.Completed:
+		return planCompleted
+	case status.State == jobs.Running || status.Fleet:
+		return planBlocked
+	}
+	return planResume
+}
+
+// cut keeps one page of the cases.
+func (d *planData) cut(c *call, page pager) (err error) {
+	d.Cases, err = paginate(c, page, d.Cases, func(id string) string { return id })
+	listed := setOf(d.Cases)
+	d.Finished = slices.DeleteFunc(d.Finished, func(id string) bool { return !listed[id] })
+	return err
+}
+
+func setOf(ids []string) map[string]bool {
+	set := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		set[id] = true
+	}
+	return set
+}
