@@ -60,7 +60,7 @@ func (req Request) Plan() (*Plan, error) {
 		return nil, err
 	}
 	p.Runner = runner
-	p.Warnings = suite.Unresolved(runner)
+	p.Warnings = suite.Warnings(runner)
 	p.Scorers = slices.DeleteFunc(p.Scorers, func(s PlannedScorer) bool { return s.CaseCount == 0 })
 	p.CaseCount = len(p.Cases)
 	p.TrialCount = p.CaseCount * req.Parameters.Repeat

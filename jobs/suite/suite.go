@@ -81,6 +81,6 @@ func Validate(dir string) (Summary, error) {
 		runner, runnerErr := s.Runner(artifacts.Parameters{Runner: name})
 		runners, err = append(runners, runner), errors.Join(err, runnerErr)
 	}
-	summary.Warnings = s.Unresolved(runners...)
+	summary.Warnings = s.Warnings(runners...)
 	return summary, err
 }

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/big"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"evalctl/jobs/internal/exactjson"
 	"evalctl/jobs/internal/textfile"
 )
 
@@ -77,28 +77,20 @@ func (j *judge) outputJSON() (any, bool) {
 }
 
 func (j *judge) jsonSchema() {
+	if j.expect.SchemaErr != nil {
+		j.found("the output cannot be judged: %v", j.expect.SchemaErr)
+		return
+	}
 	value, ok := j.outputJSON()
 	if !ok {
 		return
 	}
-	huge := false
-	value = mapLeaves(value, func(leaf any) any {
-		n, isNumber := leaf.(json.Number)
-		if !isNumber {
-			return leaf
-		}
-		if whole, err := n.Int64(); err == nil {
-			return whole // a float would round it, perhaps into bounds
-		}
-		f, err := n.Float64()
-		huge = huge || err != nil
-		return f
-	})
-	if huge {
-		j.found("the output holds a number too large to check")
+	err := j.expect.Schema.Validate(value)
+	if errors.Is(err, exactjson.ErrUndecided) {
+		j.found("the output cannot be judged: %v", err)
 		return
 	}
-	if err := j.expect.Schema.Validate(value); err != nil {
+	if err != nil {
 		// The validator quotes values whole, in Go's spelling, where a secret could hide.
 		if j.Redactor.String(string(j.Output.Read)) != string(j.Output.Read) {
 			j.found("the schema refuses the output, which holds a secret: %s", j.quoteOutput(0))
@@ -119,15 +111,15 @@ func (j *judge) threshold() {
 		value, what = lookup(value, t.Path), t.Path
 	}
 	n, _ := value.(json.Number)
-	got := exactly(n)
+	got := exactjson.Number(n)
 	if got == nil {
 		j.found("%s is not a number in %s", what, j.quoteOutput(0))
 		return
 	}
-	if low := exactly(t.GTE); t.GTE != "" && (low == nil || got.Cmp(low) < 0) {
+	if low := exactjson.Number(t.GTE); t.GTE != "" && (low == nil || got.Cmp(low) < 0) {
 		j.found("%s is %s, below %s", what, n, t.GTE)
 	}
-	if high := exactly(t.LTE); t.LTE != "" && (high == nil || got.Cmp(high) > 0) {
+	if high := exactjson.Number(t.LTE); t.LTE != "" && (high == nil || got.Cmp(high) > 0) {
 		j.found("%s is %s, above %s", what, n, t.LTE)
 	}
 }
@@ -149,15 +141,4 @@ func lookup(value any, path string) any {
 		}
 	}
 	return value
-}
-
-// exactly reads a number without rounding, which would let 9007199254740993 pass for its
-// neighbour. It returns nil for one that would take too long to expand.
-func exactly(n json.Number) *big.Rat {
-	_, exponent, _ := strings.Cut(strings.ToLower(string(n)), "e")
-	if len(n) > 1000 || len(exponent) > 5 {
-		return nil
-	}
-	r, _ := new(big.Rat).SetString(string(n))
-	return r
 }

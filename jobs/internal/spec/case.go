@@ -40,6 +40,9 @@ func parseCase(o object) *Case {
 	}
 	c.derivedID = true
 	o.grammar.cases.parse(c, o)
+	if o.respelled != nil {
+		maps.Copy(o.fields, o.object(nil, o.respelled).fields)
+	}
 	if c.derivedID {
 		c.ID = "case-" + Fingerprint(o.fields)[:12]
 	}
@@ -52,7 +55,7 @@ func parseCase(o object) *Case {
 }
 
 func checkCaseKeys(o object) {
-	if !o.grammar.refuseTypos {
+	if !o.grammar.strict {
 		return
 	}
 	for _, key := range o.keys() {

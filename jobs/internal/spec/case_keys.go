@@ -38,7 +38,7 @@ func expectFields() fields[Expect] {
 		{key{"text_regex", 1, someTexts, "each RE2 pattern matches; ^ and $ match at lines"}, List,
 			func(e *Expect, o object, name string) { e.Regex = o.compilePatterns(name, o.checks(name)) }},
 		{key{"json_schema", 1, typed("object", "boolean"), "the output is JSON that this schema accepts"}, Schema,
-			func(e *Expect, o object, name string) { e.Schema = parseSchema(o, name) }},
+			parseSchema},
 		{key{"numeric_threshold", 1, aThreshold, "a number in the output meets the bounds"}, Section,
 			func(e *Expect, o object, name string) { e.Threshold = parseThreshold(o.child(name)) }},
 		{key{"files_exist", 1, someTexts, "each path exists in the workspace"}, List, parseFilesExist},
@@ -86,7 +86,8 @@ func parseFilesExist(e *Expect, o object, name string) {
 }
 
 func parseExitCode(e *Expect, o object, name string) {
-	if read(o, name, &e.ExitCode, "a whole number") && (*e.ExitCode < 0 || *e.ExitCode > 255) {
-		o.fail(name, "must be from 0 to 255")
+	var code int
+	if o.whole(name, &code, 0, 255) {
+		e.ExitCode = &code
 	}
 }

@@ -22,7 +22,8 @@ func (s *Suite) Check(visit func(*Case) error) error {
 		return TooManyCases(s.CasesPath())
 	}
 	k := s.NewChecker()
-	k.Problems = Problems{list: slices.Clone(s.problems.list), count: s.problems.count}
+	defer func() { s.caseWarnings = k.Warnings() }()
+	k.Add(s.Err())
 	k.checkOwnDirs()
 	lines := map[string]int{}
 	before := k.count
@@ -66,15 +67,24 @@ type Checker struct {
 	Problems
 	suite *Suite
 	// reach maps a fixture to the real paths that it takes content from.
-	reach map[string][]string
+	reach map[fixtureKey][]string
 	// shown and secret hold the real paths that runners get, and must not get.
 	shown  map[string]func(secret string)
 	secret map[string]string
+	// text is the cases file, once Records has opened it.
+	text   *textfile.Text
+	unused map[string]*unusedKey
 }
 
 // NewChecker returns a Checker with no problems yet.
 func (s *Suite) NewChecker() *Checker {
-	k := &Checker{suite: s, reach: map[string][]string{}, shown: map[string]func(string){}, secret: map[string]string{}}
+	k := &Checker{
+		suite:  s,
+		reach:  map[fixtureKey][]string{},
+		shown:  map[string]func(string){},
+		secret: map[string]string{},
+		unused: map[string]*unusedKey{},
+	}
 	if path, err := s.files.real(s.CasesFile); err == nil {
 		k.secret[path] = "the cases file"
 	}
@@ -95,7 +105,8 @@ func (k *Checker) Records() iter.Seq[textfile.Record] {
 			return
 		}
 		defer f.Close()
-		for record, err := range textfile.Records(f, MaxCaseBytes) {
+		k.text = textfile.Decode(f)
+		for record, err := range textfile.Records(k.text, MaxCaseBytes) {
 			if err != nil {
 				k.AddText(diag.CaseInvalid, k.suite.CasesPath(), err)
 			} else if !yield(record) {
@@ -116,31 +127,49 @@ func (s *Suite) Parse(file string, record textfile.Record, problems *Problems) *
 func (k *Checker) Case(file string, record textfile.Record) (*Case, bool) {
 	before := k.count
 	c := k.suite.Parse(file, record, &k.Problems)
+	k.countUnusedKeys(c)
 	for _, dir := range c.Workspace.Dirs() {
-		k.show(c.object, "workspace", k.fixture(c.object, "workspace", dir, fs.ModeDir))
+		k.show(c.object, "workspace", k.fixture(c.object, "workspace", dir, treeFixture))
 	}
 	if c.Diff != "" {
-		k.show(c.object, "diff", k.fixture(c.object, "diff", c.Diff, 0))
+		k.show(c.object, "diff", k.fixture(c.object, "diff", c.Diff, fileFixture))
 	}
 	k.hide(c.object, "hidden", c.Hidden)
 	k.hide(c.object, "solution", c.Solution)
 	return c, k.count == before
 }
 
+// fixtureUse is what a file or directory of the suite serves as.
+type fixtureUse int
+
+const (
+	fileFixture    fixtureUse = iota
+	treeFixture               // a directory that is copied into the workspace
+	scriptsFixture            // runner/ or scorer/
+)
+
+type fixtureKey struct {
+	name string
+	use  fixtureUse
+}
+
 // fixture checks the directory or file name, once, and returns its reach.
-func (k *Checker) fixture(o object, key, name string, kind fs.FileMode) []string {
-	if reach, seen := k.reach[name+kind.String()]; seen {
+func (k *Checker) fixture(o object, key, name string, use fixtureUse) []string {
+	if reach, seen := k.reach[fixtureKey{name, use}]; seen {
 		return reach
 	}
 	var reach []string
 	err := k.suite.files.walk(name, func(e entry) error {
 		switch {
-		case e.name == name && e.kind != kind && kind == fs.ModeDir:
+		case e.name == name && use != fileFixture && e.kind != fs.ModeDir:
 			return errors.New(name + " is not a directory")
-		case e.name == name && e.kind != kind:
+		case e.name == name && use == fileFixture && e.kind != 0:
 			return errors.New(name + " is not a file")
 		case e.entered:
 			reach = append(reach, e.source)
+		}
+		if use == treeFixture && o.grammar.strict {
+			k.checkGitEntry(o, key, name, e)
 		}
 		return nil
 	})
@@ -148,7 +177,7 @@ func (k *Checker) fixture(o object, key, name string, kind fs.FileMode) []string
 		o.fail(key, "is unusable: %s", e.Message).
 			Hintf("keep the real files under %s; paths are relative to it", k.suite.Dir)
 	}
-	k.reach[name+kind.String()] = reach
+	k.reach[fixtureKey{name, use}] = reach
 	return reach
 }
 
@@ -168,7 +197,7 @@ func (k *Checker) show(o object, key string, reach []string) {
 func (k *Checker) hide(o object, key string, tree Tree) {
 	for _, dir := range tree.Dirs() {
 		// What it links to may well be shared with the workspace.
-		if reach := k.fixture(o, key, dir, fs.ModeDir); len(reach) > 0 {
+		if reach := k.fixture(o, key, dir, treeFixture); len(reach) > 0 {
 			k.secret[reach[0]] = "the " + key + " directory " + dir
 		}
 	}
@@ -203,7 +232,7 @@ func (s *Suite) OwnDirs() []string {
 func (k *Checker) checkOwnDirs() {
 	o := object{source: &source{file: k.suite.Dir, code: diag.SchemaViolation, problems: &k.Problems}}
 	for _, name := range k.suite.OwnDirs() {
-		if reach := k.fixture(o, name, name, fs.ModeDir); name == RunnerDir {
+		if reach := k.fixture(o, name, name, scriptsFixture); name == RunnerDir {
 			k.show(o, name+"/", reach)
 		}
 	}
@@ -221,8 +250,9 @@ func (k *Checker) checkComplete(c *Case) {
 		}
 	}
 	if !slices.ContainsFunc(scorers, func(s Scorer) bool { return s.Required && s.Applies(c) }) {
-		c.object.fail("", "no required scorer checks case %q, so it could never fail", c.ID).
+		err := c.object.errorf("", "no required scorer checks case %q, so it could never fail", c.ID).
 			Hintf("give it an expect key such as text_contains, or add a command scorer")
+		k.add(err, "no required scorer")
 	}
 	for _, g := range c.Expect.FilesForbidden {
 		if slices.ContainsFunc(k.suite.Ignore, func(ignored glob.Glob) bool { return ignored.Covers(g.String()) }) {

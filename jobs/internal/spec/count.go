@@ -1,9 +1,8 @@
 package spec
 
 import (
-	"bytes"
-
 	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/textfile"
 )
 
 // TooManyCases is the refusal of a file that goes past [MaxCases].
@@ -19,12 +18,7 @@ func (s *Suite) hasTooManyLines() bool {
 		return false
 	}
 	defer f.Close()
-	lines, buf := 0, make([]byte, 32<<10)
-	for n := 0; err == nil && lines < MaxCases; {
-		n, err = f.Read(buf)
-		lines += bytes.Count(buf[:n], []byte("\n"))
-	}
-	return lines >= MaxCases
+	return textfile.HasLines(f, MaxCases, 2*MaxCaseBytes)
 }
 
 func (s *Suite) hasTooManyRecords() bool {

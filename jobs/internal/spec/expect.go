@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
+	"evalctl/jobs/internal/exactjson"
 	"evalctl/jobs/internal/glob"
 )
 
@@ -18,7 +17,8 @@ type Expect struct {
 	Contains       []string
 	NotContains    []string
 	Regex          []*regexp.Regexp
-	Schema         *jsonschema.Resolved
+	Schema         *exactjson.Schema
+	SchemaErr      error // if set, a snapshot's Schema has this mistake, and can judge nothing
 	Threshold      Threshold
 	FilesExist     []string
 	ExitCode       *int
@@ -52,7 +52,7 @@ func parseExpect(o object) Expect {
 
 // refuseExpectTypo fails an unknown key that looks like a known one, and reports whether it did.
 func (o object) refuseExpectTypo(key string) bool {
-	if !o.grammar.refuseTypos {
+	if !o.grammar.strict {
 		return false
 	}
 	known := names(o.grammar.expect.keys())

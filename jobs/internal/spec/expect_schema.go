@@ -1,78 +1,133 @@
 package spec
 
 import (
-	"encoding/json"
+	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/exactjson"
+	"evalctl/jobs/internal/textfile"
 )
 
-func parseSchema(o object, key string) *jsonschema.Resolved {
-	var schema jsonschema.Schema
-	var resolved *jsonschema.Resolved
-	err := json.Unmarshal(o.fields[key], &schema)
-	if err == nil {
-		// Without a loader, a reference to another document is an error and not a request.
-		resolved, err = schema.Resolve(nil)
+// parseSchema reads json_schema. A snapshot's mistakes are not refused, since it may be older than
+// the check that finds them. They keep the scorer from giving a verdict.
+func parseSchema(e *Expect, o object, key string) {
+	var mistakes Problems
+	if !o.grammar.strict {
+		o.source = &source{record: textfile.Record{JSON: o.record.JSON}, code: o.code, problems: &mistakes}
 	}
+	e.Schema = checkSchema(o, key)
+	if err := mistakes.Err(); err != nil {
+		e.SchemaErr = errors.New(diag.First(err).Message)
+	}
+}
+
+// checkSchema looks for mistakes at every depth. Validators skip what they do not know, so most
+// would quietly check nothing.
+func checkSchema(o object, key string) *exactjson.Schema {
+	s, err := exactjson.ParseSchema(o.fields[key])
 	if err != nil {
 		o.fail(key, "is not a usable schema: %v", err).Hintf("use JSON Schema 2020-12 or draft-07, with no outside $ref")
 		return nil
 	}
-	if !slices.Contains(schemaDialects(), schema.Schema) {
-		o.fail(key, "has an unsupported $schema %q", schema.Schema).
-			Hintf("use JSON Schema 2020-12 or draft-07, or leave $schema out")
+	o.storeAs(key, s.JSON)
+	for _, sub := range s.Subschemas() {
+		at := object{source: o.source, path: slices.Concat(o.path, []string{key}, sub.Path)}
+		checkKeywords(at, sub)
+		checkValues(at, sub)
+		checkDialect(at, sub, s.IsDraft7())
 	}
-	if o.grammar.refuseTypos {
-		checkKeywords(o, &schema, strings.Contains(schema.Schema, "draft-07"))
-	}
-	return resolved
+	return s
 }
 
-// checkKeywords looks for typos at every depth. Validators skip keywords that they do not know, so
-// one would quietly check nothing.
-func checkKeywords(o object, s *schema, draft7 bool) {
-	if s == nil {
-		return
+// assertingKeywords are those that can refuse a value. A typo of an annotation does no harm.
+func assertingKeywords() []string {
+	return []string{
+		"type", "enum", "const", "$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "not", "if", "then", "else",
+		"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "pattern",
+		"items", "prefixItems", "additionalItems", "unevaluatedItems", "minItems", "maxItems", "uniqueItems",
+		"contains", "minContains", "maxContains",
+		"properties", "patternProperties", "additionalProperties", "unevaluatedProperties", "propertyNames", "required",
+		"minProperties", "maxProperties", "dependencies", "dependentRequired", "dependentSchemas",
 	}
-	keywords := []string{
-		"type", "required", "properties", "items", "enum", "const", "pattern", "minimum", "maximum", "additionalProperties",
-		"minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "allOf", "anyOf", "oneOf",
-	}
+}
+
+// foreignKeyword returns the keyword for what another validator, or an older draft, calls key.
+func foreignKeyword(key string) string {
+	return map[string]string{
+		"min": "minimum", "minvalue": "minimum", "gte": "minimum",
+		"max": "maximum", "maxvalue": "maximum", "lte": "maximum",
+		"exclusivemin": "exclusiveMinimum", "exclusivemax": "exclusiveMaximum", "divisibleby": "multipleOf",
+		"minlen": "minLength", "maxlen": "maxLength", "regex": "pattern", "regexp": "pattern",
+		"unique": "uniqueItems", "choices": "enum", "$recursiveref": "$dynamicRef",
+	}[strings.ToLower(key)]
+}
+
+// checkKeywords refuses the unknown keywords that seem meant to check something. Any other is an
+// annotation.
+func checkKeywords(o object, s exactjson.Subschema) {
 	for _, key := range slices.Sorted(maps.Keys(s.Extra)) {
-		if meant := o.nearMiss(strings.ReplaceAll(key, "_", ""), keywords); meant != "" {
-			o.fail("json_schema", "has an unknown keyword %q", key).Among(meant, keywords)
+		if strings.HasPrefix(strings.ToLower(key), "x-") {
+			continue
+		}
+		joined := strings.NewReplacer("_", "", "-", "", " ", "").Replace(key)
+		meant := cmp.Or(foreignKeyword(joined), o.nearMiss(joined, assertingKeywords()))
+		if slices.Contains(assertingKeywords(), joined) {
+			meant = joined
+		}
+		switch {
+		case meant != "":
+			o.fail("", "has an unknown keyword %q", key).Among(meant, assertingKeywords())
+		case key != "example" && looksLikeSchema(s.Extra[key]):
+			o.fail("", "has a schema under the unknown keyword %q, where it checks nothing", key).
+				Hintf(`put a property under "properties", and give a schema without any wrapper; or start the keyword with x-`)
 		}
 	}
-	checkDialect(o, s, draft7)
-	inner := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, s.ItemsArray,
-		[]*schema{s.Items, s.Contains, s.AdditionalProperties, s.PropertyNames, s.Not, s.If, s.Then, s.Else})
-	for _, named := range []map[string]*schema{s.Properties, s.PatternProperties, s.Defs, s.Definitions, s.DependentSchemas} {
-		for _, name := range slices.Sorted(maps.Keys(named)) {
-			inner = append(inner, named[name])
+}
+
+func looksLikeSchema(value any) bool {
+	members, _ := value.(map[string]any)
+	name, _ := members["type"].(string)
+	return slices.Contains(schemaTypes(), name) ||
+		slices.ContainsFunc([]string{"$ref", "properties", "const", "enum"}, func(k string) bool { return members[k] != nil })
+}
+
+func schemaTypes() []string {
+	return []string{"string", "number", "integer", "boolean", "object", "array", "null"}
+}
+
+// checkValues refuses the values that the validator takes, though they mean nothing.
+func checkValues(o object, s exactjson.Subschema) {
+	types := s.Types
+	if written, _ := s.Written.(map[string]any); written["type"] != nil && len(types) == 0 {
+		types = []string{s.Type}
+	}
+	for _, name := range types {
+		if !slices.Contains(schemaTypes(), name) {
+			o.fail("type", "cannot be %q", name).Hintf("use one of: %s", strings.Join(schemaTypes(), ", "))
 		}
 	}
-	for _, child := range inner {
-		checkKeywords(o, child, draft7)
+	if s.Written == nil {
+		o.fail("", "is null, which is no schema").Hintf("leave it out, or write true or false")
+	}
+	if s.MultipleOf != nil && *s.MultipleOf <= 0 {
+		o.fail("multipleOf", "must be above 0").Hintf("correct it, or leave it out")
 	}
 }
 
 // checkDialect refuses the keywords of the other dialect, which are skipped too.
-func checkDialect(o object, s *schema, draft7 bool) {
+func checkDialect(o object, s exactjson.Subschema, draft7 bool) {
 	older := s.ItemsArray != nil || s.AdditionalItems != nil || len(s.DependencyStrings)+len(s.DependencySchemas) > 0
 	newer := s.PrefixItems != nil || len(s.DependentRequired)+len(s.DependentSchemas) > 0
 	switch {
 	case older && !draft7:
-		o.fail("json_schema", "has a list as items, additionalItems or dependencies, which only draft-07 checks").
+		o.fail("", "has a list as items, additionalItems or dependencies, which only draft-07 checks").
 			Hintf(`add "$schema": "http://json-schema.org/draft-07/schema#"`)
 	case newer && draft7:
-		o.fail("json_schema", "has prefixItems, dependentRequired or dependentSchemas, which draft-07 does not check").
+		o.fail("", "has prefixItems, dependentRequired or dependentSchemas, which draft-07 does not check").
 			Hintf("leave $schema out, to use JSON Schema 2020-12")
 	}
-}
-
-func schemaDialects() []string {
-	return []string{"", "https://json-schema.org/draft/2020-12/schema", "http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft-07/schema#"}
 }

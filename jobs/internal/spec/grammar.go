@@ -13,8 +13,9 @@ type grammar struct {
 	cases     fields[Case]
 	expect    fields[Expect]
 	threshold fields[Threshold]
-	// refuseTypos makes an error of an unknown key that looks like a known one.
-	refuseTypos bool
+	// strict adds the checks that may differ between releases, such as that for an unknown key
+	// that looks like a known one.
+	strict bool
 }
 
 // latestGrammar reads the suites that people edit.
@@ -22,7 +23,7 @@ var latestGrammar = sync.OnceValue(func() *grammar {
 	return &grammar{caseFields(), expectFields(), thresholdFields(), true}
 })
 
-// forSnapshot returns the grammar of a run's snapshot. It refuses no typos: the snapshot was checked
+// forSnapshot returns the grammar of a run's snapshot. It is not strict: the snapshot was checked
 // when it was made, and what looks like a typo depends on the keys and rules of the day.
 func (g *grammar) forSnapshot(version int) *grammar {
 	return &grammar{g.cases.upTo(version), g.expect.upTo(version), g.threshold.upTo(version), false}

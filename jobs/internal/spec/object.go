@@ -13,41 +13,6 @@ import (
 	"evalctl/jobs/internal/textfile"
 )
 
-// maxProblems keeps the answer readable when every row of a large file has the same problem.
-const maxProblems = 200
-
-// Problems collects what is wrong with a suite, so that all of it can be reported at once.
-type Problems struct {
-	list  []error
-	count int
-}
-
-// Add records a problem.
-func (p *Problems) Add(err error) {
-	p.count++
-	if p.count <= maxProblems {
-		p.list = append(p.list, err)
-	}
-}
-
-// AddText records a failure to read file as text or JSON.
-func (p *Problems) AddText(code diag.Code, file string, err error) {
-	if e, ok := errors.AsType[*textfile.Error](err); ok {
-		p.Add(code.Errorf("%s", e.Cause).Hintf("%s", e.Hint).At(file, e.Line))
-		return
-	}
-	p.Add(code.Errorf("%v", err).Hintf("check that the file is whole and readable").At(file, 0))
-}
-
-// Err joins the problems, and is nil if there are none.
-func (p *Problems) Err() error {
-	if more := p.count - len(p.list); more > 0 {
-		last := diag.CaseInvalid.Errorf("%d more problems", more).Hintf("fix those above first")
-		return errors.Join(append(slices.Clone(p.list), last)...)
-	}
-	return errors.Join(p.list...)
-}
-
 // source is one JSON record and where to report its problems.
 type source struct {
 	file     string
@@ -57,6 +22,8 @@ type source struct {
 	grammar  *grammar
 	// version is the format version of the newest key read so far.
 	version int
+	// respelled, if set, is the record as a snapshot stores it: see [object.storeAs].
+	respelled []byte
 }
 
 // object reads one JSON object key by key, reporting each bad value and going on. Unlike
@@ -82,6 +49,12 @@ func (o object) at(key ...string) []string { return append(slices.Clone(o.path),
 
 // fail reports a problem with key, or with the object itself if key is empty.
 func (o object) fail(key, format string, args ...any) problem {
+	err := o.errorf(key, format, args...)
+	o.problems.Add(err)
+	return problem{err}
+}
+
+func (o object) errorf(key, format string, args ...any) *diag.Error {
 	path := o.path
 	if key != "" {
 		path = o.at(key)
@@ -91,17 +64,8 @@ func (o object) fail(key, format string, args ...any) problem {
 	if o.code == diag.SchemaViolation {
 		kind = "suite"
 	}
-	err := o.code.Errorf("%s", message).Hintf("see: evalctl schema %s", kind).At(o.file, o.record.LineOf(path...))
-	o.problems.Add(err)
-	return problem{err}
+	return o.code.Errorf("%s", message).Hintf("see: evalctl schema %s", kind).At(o.file, o.record.LineOf(path...))
 }
-
-// problem is one that has been recorded, and may still be given a better hint.
-type problem struct{ err *diag.Error }
-
-func (p problem) Hintf(format string, args ...any) { p.err.Hint = fmt.Sprintf(format, args...) }
-
-func (p problem) Among(got string, valid []string) { *p.err = *p.err.Among(got, valid) }
 
 func (o object) has(key string) bool { return o.fields[key] != nil }
 
@@ -187,13 +151,5 @@ func (o object) flag(key string, into *bool) bool { return read(o, key, into, "t
 func (o object) choice(key string, into *string, valid ...string) {
 	if o.text(key, into) && !slices.Contains(valid, *into) {
 		o.fail(key, "cannot be %q", *into).Among(*into, valid)
-	}
-}
-
-// positive reads a number above 0 and at most limit.
-func positive[T int | float64](o object, key string, into *T, limit T) {
-	want := fmt.Sprintf("a number above 0 and at most %d", int64(limit))
-	if read(o, key, into, want) && (*into <= 0 || *into > limit) {
-		o.fail(key, "must be %s", want)
 	}
 }

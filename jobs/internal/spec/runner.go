@@ -40,9 +40,9 @@ func parseRunner(o object, r artifacts.Runner) artifacts.Runner {
 	}
 	o.text("cwd", &r.Cwd)
 	o.choice("stdin", &r.Stdin, "task", "none")
-	positive(o, "timeout_seconds", &r.TimeoutSeconds, MaxTimeoutSeconds)
-	positive(o, "max_output_bytes", &r.MaxOutputBytes, maxOutputBytes)
-	if read(o, "ok_exit_codes", &r.OKExitCodes, "a list of exit codes") && len(r.OKExitCodes) == 0 {
+	o.seconds("timeout_seconds", &r.TimeoutSeconds)
+	o.whole("max_output_bytes", &r.MaxOutputBytes, 1, maxOutputBytes)
+	if o.wholes("ok_exit_codes", &r.OKExitCodes) && len(r.OKExitCodes) == 0 {
 		o.fail("ok_exit_codes", "is empty, so every trial would be an error")
 	}
 	r.Env = parseEnv(o.child("env"), r.Env)

@@ -122,8 +122,8 @@ func parseCommandScorer(o object, others []Scorer) Scorer {
 		o.fail("", "has neither argv nor command").Hintf("say what the scorer executes")
 	}
 	o.flag("required", &s.Required)
-	positive(o, "timeout_seconds", &s.TimeoutSeconds, MaxTimeoutSeconds)
-	positive(o, "max_output_bytes", &s.MaxOutputBytes, maxOutputBytes)
+	o.seconds("timeout_seconds", &s.TimeoutSeconds)
+	o.whole("max_output_bytes", &s.MaxOutputBytes, 1, maxOutputBytes)
 	o.choice("verdict", &s.Verdict, VerdictJSON, VerdictExitCode)
 	return s
 }

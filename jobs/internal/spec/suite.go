@@ -28,6 +28,8 @@ const (
 // the invoker.
 const legacyAcknowledgment = "acknowledged_unsandboxed_runner"
 
+const defaultIgnore = ".git"
+
 // The limits on a suite.
 const (
 	maxSuiteBytes = 4 << 20
@@ -51,9 +53,11 @@ type Suite struct {
 	files   *files
 	grammar *grammar
 	version int    // see FormatVersion
-	stored  []byte // the file as it was read
+	stored  []byte // the file as a snapshot stores it
 	// problems are those of suite.json that leave the cases readable.
 	problems Problems
+	// warnings are those of suite.json, and caseWarnings those of the last Check.
+	warnings, caseWarnings []diag.Warning
 }
 
 // Load reads the suite.json in dir. It fails only if the cases cannot be found from it; other
@@ -82,6 +86,9 @@ func load(dir string, g *grammar) (*Suite, error) {
 		return nil, s.Err()
 	}
 	s.version = src.version
+	if src.respelled != nil {
+		s.stored = append(src.respelled, '\n')
+	}
 	return s, nil
 }
 
@@ -109,7 +116,10 @@ func (s *Suite) readRecord() (textfile.Record, error) {
 			Cause: "the file is over the limit of 4 MiB", Hint: "move large content into the cases or into files",
 		}
 	}
-	return textfile.ReadObject(bytes.NewReader(s.stored), maxSuiteBytes)
+	text := textfile.Decode(bytes.NewReader(s.stored))
+	record, err := textfile.ReadObject(text, maxSuiteBytes)
+	s.warnings = text.Warnings(s.path(SuiteFile), encodingRemedy)
+	return record, err
 }
 
 // parse reports whether the cases file is named by a valid path.
@@ -130,9 +140,10 @@ func (s *Suite) parse(o object) bool {
 	}
 	s.Scorers = parseScorers(o.children("scorers"))
 
-	ignore := []string{".git"}
+	ignore := []string{defaultIgnore}
 	o.texts("ignore", &ignore)
 	s.Ignore = o.compileGlobs("ignore", ignore)
+	s.warnings = append(s.warnings, topLevelWarnings(o, s.Ignore)...)
 
 	if o.has("cases") && !o.text("cases", &s.CasesFile) {
 		return false

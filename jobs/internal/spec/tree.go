@@ -70,6 +70,9 @@ func (o object) inlineFiles(key string, given map[string]text) map[string]string
 			o.fail(key, "has %q, which is not the path of a new file", written).Hintf("name each file once")
 		}
 		files[name] = string(given[written])
+		if o.grammar.strict && inDotGit(name) {
+			o.checkGitFile(key, name, name, files[name])
+		}
 	}
 	for name := range files {
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {

@@ -11,8 +11,8 @@ import (
 	"evalctl/exec"
 )
 
-// Unresolved warns of the programs and scripts that the runners and the scorers seem unable to find.
-func (s *Suite) Unresolved(runners ...artifacts.Runner) (warnings []diag.Warning) {
+// unresolved warns of the programs and scripts that the runners and the scorers seem unable to find.
+func (s *Suite) unresolved(runners []artifacts.Runner) (warnings []diag.Warning) {
 	for _, r := range runners {
 		warnings = slices.Concat(warnings, s.unresolvedProgram(r), s.missingScripts("the runner", r.Argv))
 	}

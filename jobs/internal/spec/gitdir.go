@@ -1,0 +1,108 @@
+package spec
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"evalctl/artifacts/atomicfile"
+)
+
+// maxGitFileBytes is far more than any of git's files that name another directory.
+const maxGitFileBytes = 1 << 20
+
+// checkGitEntry is checkGitFile for an entry of the suite's directory tree.
+func (k *Checker) checkGitEntry(o object, key, tree string, e entry) {
+	name := strings.TrimPrefix(e.name, tree+"/")
+	if e.kind == fs.ModeDir || !mayNameGitDir(name) {
+		return
+	}
+	// The git directory of a bare repository or of a submodule may have any name.
+	if !inDotGit(name) && !hasHead(filepath.Dir(strings.TrimSuffix(e.source, "/info/alternates"))) {
+		return
+	}
+	source, err := k.suite.files.resolve(e.name, e.source)
+	if err != nil {
+		return // a link to nothing
+	}
+	text, err := atomicfile.ReadFile(source, maxGitFileBytes)
+	if err != nil {
+		return // a link to a directory, whose files are checked in their turn; or git cannot read it either
+	}
+	o.checkGitFile(key, e.name, name, string(text))
+}
+
+// checkGitFile refuses a file, at name in its tree, that leads git out of the tree, as that of a
+// worktree or a submodule does. A copy of the tree would share a repository with its original, and
+// a runner's commits would land there. Messages call the file shown.
+func (o object) checkGitFile(key, shown, name, text string) {
+	base, targets := gitTargets(name, text)
+	for _, target := range targets {
+		if path.IsAbs(target) || !filepath.IsLocal(path.Join(base, target)) {
+			o.fail(key, "%s", describeGitTarget(shown, target)).
+				Hintf("use a copy that stands alone: the files of git archive, or a plain git clone without its remote")
+			return
+		}
+	}
+}
+
+func describeGitTarget(file, target string) string {
+	what := "shares a git repository outside it"
+	if path.Base(file) == ".git" {
+		what = "holds a git worktree or submodule, whose repository is outside it"
+	}
+	return fmt.Sprintf("%s, which a trial could change: %s leads to %s", what, file, target)
+}
+
+func mayNameGitDir(name string) bool {
+	switch path.Base(name) {
+	case ".git", "commondir", "alternates", "config", "config.worktree":
+		return true
+	}
+	return false
+}
+
+func inDotGit(name string) bool { return strings.Contains("/"+name+"/", "/.git/") }
+
+func hasHead(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, "HEAD"))
+	return err == nil
+}
+
+// gitTargets returns the directories that one of git's files names, and the one that they are relative to.
+func gitTargets(name, text string) (base string, targets []string) {
+	base = path.Dir(name)
+	if strings.HasSuffix(name, "objects/info/alternates") {
+		base = path.Dir(base)
+	}
+	for line := range strings.Lines(text) {
+		target := gitTarget(path.Base(name), strings.TrimSpace(line))
+		if target != "" {
+			targets = append(targets, strings.Trim(target, " \t\""))
+		}
+	}
+	return base, targets
+}
+
+// gitTarget returns the directory that a line of a file names, if it names one.
+func gitTarget(file, line string) string {
+	switch file {
+	case ".git":
+		if target, found := strings.CutPrefix(line, "gitdir:"); found {
+			return target
+		}
+	case "commondir", "alternates":
+		if !strings.HasPrefix(line, "#") {
+			return line
+		}
+	case "config", "config.worktree":
+		setting, target, _ := strings.Cut(strings.TrimPrefix(line, "[core]"), "=")
+		if strings.EqualFold(strings.TrimSpace(setting), "worktree") {
+			return target
+		}
+	}
+	return ""
+}
