@@ -4,8 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -93,35 +91,4 @@ func (p Perm) LockedDir(parent, prefix string) (string, *Lock, error) {
 			return dir, l, err
 		}
 	}
-}
-
-// Sweep removes, as far as it can, what in dir starts with prefix and has no live owner.
-func Sweep(dir, prefix string) {
-	names, _ := Names(dir)
-	for _, name := range names {
-		if !strings.HasPrefix(name, prefix) {
-			continue
-		}
-		path := filepath.Join(dir, name)
-		if l, err := TryLock(path); err == nil {
-			_ = RemoveAll(path)
-			l.Unlock()
-		}
-	}
-}
-
-// RemoveAll is [os.RemoveAll] that also removes directories made read-only or unreadable.
-func RemoveAll(path string) error {
-	err := os.RemoveAll(path)
-	if !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	// WalkDir reports a directory before reading it and follows no links.
-	_ = filepath.WalkDir(path, func(p string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(p, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
 }

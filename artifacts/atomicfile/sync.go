@@ -81,10 +81,14 @@ func FreeSpace(path string) (int64, error) {
 	if err := unix.Statfs(path, &st); err != nil {
 		return 0, pathError("statfs", path, err)
 	}
+	return freeBytes(&st), nil
+}
+
+func freeBytes(st *unix.Statfs_t) int64 {
 	if st.Files > 0 && st.Ffree == 0 {
-		return 0, nil
+		return 0
 	}
-	return int64(st.Bavail * uint64(st.Bsize)), nil
+	return int64(st.Bavail * blockSize(st))
 }
 
 // IsFull reports whether err comes from a full disk or an exhausted quota.
