@@ -31,9 +31,12 @@ func (o Output) Truncated() bool { return len(o.Read) > o.Cap }
 type Evidence struct {
 	Output   Output
 	ExitCode int
-	Changes  []workspace.Path
-	Exists   func(path string) bool
-	Redactor *redact.Redactor
+	// Changes holds the changed paths, or those of them that a [ChangeFilter] kept. MoreForbidden
+	// counts the forbidden ones that it did not keep.
+	Changes       []workspace.Path
+	MoreForbidden int
+	Exists        func(path string) bool
+	Redactor      *redact.Redactor
 }
 
 // BuiltIn judges the evidence with a built-in scorer.
@@ -43,10 +46,13 @@ func BuiltIn(s spec.Scorer, expect spec.Expect, ev Evidence) artifacts.Score {
 	if j.needsRest && ev.Output.Truncated() && len(j.findings) == 0 {
 		return Broken(s, fmt.Sprintf("the output was cut at %d bytes, and the verdict depends on the rest; raise max_output_bytes", ev.Output.Cap))
 	}
+	if j.doubt != "" && len(j.findings) == 0 {
+		return Broken(s, j.doubt)
+	}
 	if len(j.findings) > 0 && ReadsOutput(s) && ev.Output.Truncated() {
 		j.found("only the first %d bytes of the output were judged", ev.Output.Cap)
 	}
-	return judged(s, j.findings)
+	return judged(s, j.firstFindings())
 }
 
 // ReadsOutput reports whether a scorer's verdict may depend on the runner's output.
@@ -60,6 +66,19 @@ type judge struct {
 	findings []string
 	// needsRest is set when a pass would hold only if the output ends where it seems to.
 	needsRest bool
+	// doubt says why a pass would be a guess.
+	doubt string
+	// unsaid counts the findings that are not among findings.
+	unsaid int
+}
+
+// firstFindings bounds what is said of a runner that changed a million files.
+func (j *judge) firstFindings() []string {
+	first := j.findings[:min(len(j.findings), maxFindings)]
+	if more := len(j.findings) - len(first) + j.unsaid; more > 0 {
+		return append(first, fmt.Sprintf("and %d more", more))
+	}
+	return first
 }
 
 func (j *judge) run(s spec.Scorer) {
@@ -158,29 +177,6 @@ func (j *judge) filesExist() {
 	for _, path := range j.expect.FilesExist {
 		if !j.Exists(path) {
 			j.found("%s does not exist", path)
-		}
-	}
-}
-
-func (j *judge) filesChanged() {
-	for _, g := range j.expect.FilesChanged {
-		if !slices.ContainsFunc(j.Changes, func(p workspace.Path) bool { return !p.Unreadable && g.Covers(p.Name) }) {
-			j.found("nothing that matches %s was changed", g)
-		}
-	}
-}
-
-func (j *judge) filesForbidden() {
-	for _, p := range j.Changes {
-		for _, g := range j.expect.FilesForbidden {
-			if g.Covers(p.Name) {
-				j.found("%s was %s, which %s forbids", j.quote(p.Name), p.Status, j.quote(g.String()))
-				break
-			}
-			if p.Unreadable && p.Dir && g.MayCoverUnder(p.Name) {
-				j.found("%s cannot be read, and may hold a change that %s forbids", j.quote(p.Name), j.quote(g.String()))
-				break
-			}
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"evalctl/jobs/internal/spec"
 )
 
-// maxFindings bounds what one built-in says of a runner that changed a million files.
+// maxFindings is the most that one built-in spells out.
 const maxFindings = 50
 
 // Status weighs the scores of a trial whose runner did not fail. It also returns the score that
@@ -38,9 +38,6 @@ func Broken(s spec.Scorer, why string) artifacts.Score {
 
 // judged is a pass if nothing was found, and a fail otherwise.
 func judged(s spec.Scorer, findings []string) artifacts.Score {
-	if len(findings) > maxFindings {
-		findings = append(findings[:maxFindings], fmt.Sprintf("and %d more", len(findings)-maxFindings))
-	}
 	score := artifacts.Score{Scorer: s.Name, ID: s.ID, Required: s.Required, Label: string(artifacts.Fail), Findings: []artifacts.Finding{}}
 	for _, text := range findings {
 		score.Findings = append(score.Findings, artifacts.Finding{Text: text})

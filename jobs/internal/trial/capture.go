@@ -120,11 +120,12 @@ func (a *attempt) storeStreams(res exec.Result) error {
 
 // storeChanges stores the workspace's diff, and the whole workspace if the run keeps those.
 func (a *attempt) storeChanges() error {
-	changes, err := a.dir.workspace.Changes(a.snapshot.Ignore)
+	filter := score.NewChangeFilter(a.c.Expect)
+	changes, err := a.dir.workspace.Changes(a.snapshot.Ignore, filter.Add)
 	if err != nil {
 		return fmt.Errorf("finding the workspace's changes: %w", err)
 	}
-	a.evidence.Changes = changes.Paths
+	a.evidence.Changes, a.evidence.MoreForbidden = filter.Kept, filter.MoreForbidden
 	warnings, err := changes.Save(a.writer, a.env.redactor)
 	if err != nil {
 		return fmt.Errorf("storing the workspace's changes: %w", err)

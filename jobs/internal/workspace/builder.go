@@ -70,16 +70,9 @@ func inside(name string) bool {
 
 // tree copies what the directory at source holds to dir.
 func (b *builder) tree(source, dir string, scratch []byte) error {
-	names, err := list(source, scratch)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if err := b.entry(under(source, name), child(dir, name), scratch); err != nil {
-			return err
-		}
-	}
-	return nil
+	return eachName(source, scratch, func(name string) error {
+		return b.entry(under(source, name), child(dir, name), scratch)
+	})
 }
 
 func (b *builder) entry(source, name string, scratch []byte) error {

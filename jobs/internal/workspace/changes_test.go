@@ -6,6 +6,7 @@ import (
 	"os"
 	"testing"
 
+	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/glob"
 )
 
@@ -58,11 +59,45 @@ func TestChangesIgnores(t *testing.T) {
 	} {
 		w := create(t, layer(t, fixture))
 		sh(t, w.Dir, "echo >a; "+script)
-		c, err := w.Changes([]glob.Glob{g})
+		c, err := w.Changes([]glob.Glob{g}, func(Path) {})
 		check(t, err)
 		same(t, script, summary(c), "modified a")
 		same(t, script, save(t, tempDir(t), c, nil, defaultLimits()).diff.IgnoredChanged, want)
 	}
+}
+
+func TestEveryChangeIsVisitedThoughFewAreStored(t *testing.T) {
+	w := create(t, []Layer{{Files: files{"src/fix.js": "", "src/old.js": ""}}})
+	sh(t, w.Dir, "mkdir lib; touch lib/1 lib/2 lib/3 lib/4 lib/5 lib/6 lib/7 zebra; echo >src/fix.js; rm src/old.js")
+	l := defaultLimits()
+	l.listed, l.files = 3, 1
+	visited := 0
+	c, err := w.changes(nil, func(Path) { visited++ }, l)
+	check(t, err)
+	same(t, "visited", visited, 10)
+	same(t, "remembered", summary(c), "added lib/1, added lib/2, added lib/3, modified src/fix.js, deleted src/old.js")
+
+	s := save(t, tempDir(t), c, nil, l)
+	same(t, "listed and unlisted", []int{len(s.diff.ChangedPaths), s.diff.Unlisted}, []int{3, 7})
+	same(t, "changes/", snapshot(t, s.Dir+"/changes"), files{"src": "700/", "src/fix.js": "600 \n"})
+	s.warned(t, diag.ChangesTruncated, `workspace-diff.json lacks "lib/2", "lib/3", "lib/4" and 4 more`)
+}
+
+func TestChangesLooksInsideADirectoryThatDeniesAccess(t *testing.T) {
+	w := create(t, layer(t, fixture))
+	sh(t, w.Dir, "mkdir d/e; : >d/e/new; chmod 0 d/e; chmod 600 d")
+	var visited []Path
+	c, err := w.Changes(nil, func(p Path) { visited = append(visited, p) })
+	check(t, err)
+	same(t, "visited", visited, []Path{
+		{Name: "d/e/new", Status: Added},
+		{Name: "d/e", Status: Added, Unreadable: true},
+		{Name: "d", Status: Modified, Unreadable: true},
+	})
+	same(t, "remembered", summary(c), "modified d/!")
+	st, err := lstat(w.Dir + "/d")
+	check(t, err)
+	same(t, "the mode afterwards", st.perm(), 0o600)
 }
 
 func TestALostSnapshotIsNotTheRunnersDoing(t *testing.T) {
@@ -70,7 +105,7 @@ func TestALostSnapshotIsNotTheRunnersDoing(t *testing.T) {
 	w := create(t, layers)
 	sh(t, w.Dir, "cp a x; mv x a")
 	check(t, os.Remove(layers[0].Dir+"/a"))
-	if _, err := w.Changes(nil); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := w.Changes(nil, func(Path) {}); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("Changes: %v", err)
 	}
 }

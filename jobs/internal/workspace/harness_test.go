@@ -94,7 +94,7 @@ func snapshot(t rapid.TB, root string) files {
 
 func changes(t rapid.TB, w *Workspace) *Changes {
 	t.Helper()
-	c, err := w.Changes(nil)
+	c, err := w.Changes(nil, func(Path) {})
 	check(t, err)
 	return c
 }
@@ -102,12 +102,12 @@ func changes(t rapid.TB, w *Workspace) *Changes {
 // summary is like "added a, modified b/!", with "/" for a directory and "!" for unreadable.
 func summary(c *Changes) string {
 	var all []string
-	for _, p := range c.Paths {
-		s := p.Status + " " + p.Name
-		if p.Dir {
+	for _, change := range c.changes {
+		s := change.status() + " " + change.name
+		if change.subject().isDir() {
 			s += "/"
 		}
-		if p.Unreadable {
+		if change.unreadable {
 			s += "!"
 		}
 		all = append(all, s)

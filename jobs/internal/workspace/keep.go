@@ -47,16 +47,17 @@ type keeper struct {
 }
 
 func (k *keeper) dir(dir string) error {
-	names, err := list(under(k.root, dir), k.scratch)
-	if err != nil {
-		return ignoreUnreadable(err)
-	}
-	for _, name := range names {
+	source := under(k.root, dir)
+	err := eachName(source, k.scratch, func(name string) error {
 		if err := k.entry(child(dir, name)); err != nil && !badName(err) {
 			return err
 		}
+		return nil
+	})
+	if isAbout(err, source) {
+		return ignoreUnreadable(err)
 	}
-	return nil
+	return err
 }
 
 func (k *keeper) entry(name string) error {

@@ -17,37 +17,34 @@ import (
 // maxLines bounds the memory of a comparison by lines. A longer text is written as binary.
 const maxLines = 100_000
 
-// edit is a change that git can express: one side at least is a file or a link.
-type edit struct {
-	name    string
-	renamed bool // by redaction
-	before  *node
-	after   node
-}
-
 // patcher writes the format of `git diff --binary --full-index`.
 type patcher struct {
+	root    string
 	r       *redact.Redactor
 	left    limits
 	section bytes.Buffer
 	deflate *zlib.Writer // costly to make, so shared between files
 }
 
-// writePatch writes the edits that fit, and returns those it left out.
-func writePatch(w io.Writer, edits []edit, r *redact.Redactor, limits limits) (skipped pathCount, err error) {
-	if len(edits) == 0 {
+// writePatch writes the changes that git can express and that fit, and returns those that did not.
+func writePatch(w io.Writer, root string, changes []*change, r *redact.Redactor, l limits) (pathCount, error) {
+	var skipped pathCount
+	if len(changes) == 0 {
 		return skipped, nil
 	}
 	out := bufio.NewWriter(w)
-	p := &patcher{r: r, left: limits}
-	for _, e := range edits {
+	p := &patcher{root: root, r: r, left: l}
+	for _, c := range changes {
+		if !c.before.hasContent() && !c.after.hasContent() {
+			continue
+		}
 		p.section.Reset()
-		whole, err := p.edit(e)
+		whole, err := p.change(c)
 		if err != nil {
 			return skipped, err
 		}
 		if !whole {
-			skipped.add(e.name)
+			skipped.add(r.String(c.name))
 		}
 		p.left.patchBytes -= p.section.Len()
 		if _, err := p.section.WriteTo(out); err != nil {
@@ -57,27 +54,31 @@ func writePatch(w io.Writer, edits []edit, r *redact.Redactor, limits limits) (s
 	return skipped, out.Flush()
 }
 
-// edit always writes a deletion, since other entries may need the name to be free.
-func (p *patcher) edit(e edit) (whole bool, err error) {
-	if e.renamed || gitRefuses(e.name, e.before.isLink() || e.after.isLink()) {
+// change always writes a deletion, since other entries may need the name to be free.
+func (p *patcher) change(c *change) (whole bool, err error) {
+	if p.r.String(c.name) != c.name || gitRefuses(c.name, c.before.isLink() || c.after.isLink()) {
 		return false, nil
+	}
+	after, err := nodeAt(under(p.root, c.name), c.after)
+	if err != nil {
+		return false, err
 	}
 	var before node
 	switch {
-	case e.before.kind() == e.after.kind():
-		before = *e.before
-	case e.before.hasContent():
-		if err := p.entry(e.name, *e.before, node{}); err != nil {
+	case c.before.kind() == after.kind():
+		before = *c.before
+	case c.before.hasContent():
+		if err := p.entry(c.name, *c.before, node{}); err != nil {
 			return false, err
 		}
 	}
-	if !e.after.hasContent() {
+	if !after.hasContent() {
 		return true, nil
 	}
-	if !p.fits(e.after) {
+	if !p.fits(after) {
 		return false, nil
 	}
-	return true, p.entry(e.name, before, e.after)
+	return true, p.entry(c.name, before, after)
 }
 
 func (p *patcher) fits(n node) bool {
@@ -133,20 +134,33 @@ func (p *patcher) header(oldMode, newMode, ids string, hasBody bool) {
 	}
 }
 
-// body gives hunks if both sides are text. Otherwise it gives the whole new content, which needs
-// nothing of the old.
+// body gives hunks if both sides are text. Otherwise it gives the whole new content and then, for
+// `git apply -R`, the whole old content unless that is too large.
 func (p *patcher) body(name string, before, after node) (string, error) {
-	if p.fits(before) && isText(after.text) {
-		old, err := p.text(before)
+	if !p.fits(before) {
+		return p.binary(after.text)
+	}
+	old, err := p.text(before)
+	if err != nil {
+		return "", err
+	}
+	if !isText(old) || !isText(after.text) {
+		return p.binary(after.text, old)
+	}
+	return udiff.ToUnified(label("a/"+name, before), label("b/"+name, after),
+		old, udiff.Lines(old, after.text), udiff.DefaultContextLines)
+}
+
+func (p *patcher) binary(contents ...string) (string, error) {
+	body := "GIT binary patch\n"
+	for _, content := range contents {
+		hunk, err := p.literal(content)
 		if err != nil {
 			return "", err
 		}
-		if isText(old) {
-			return udiff.ToUnified(label("a/"+name, before), label("b/"+name, after),
-				old, udiff.Lines(old, after.text), udiff.DefaultContextLines)
-		}
+		body += hunk
 	}
-	return p.literal(after.text)
+	return body, nil
 }
 
 func (p *patcher) literal(content string) (string, error) {
@@ -159,7 +173,7 @@ func (p *patcher) literal(content string) (string, error) {
 		return "", err
 	}
 	err := p.deflate.Close()
-	return fmt.Sprintf("GIT binary patch\nliteral %d\n%s\n", len(content), base85Lines(packed.Bytes())), err
+	return fmt.Sprintf("literal %d\n%s\n", len(content), base85Lines(packed.Bytes())), err
 }
 
 func (p *patcher) text(n node) (string, error) {

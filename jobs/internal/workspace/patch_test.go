@@ -25,17 +25,21 @@ func needGit(t *testing.T) {
 	}
 }
 
-func gitApply(t rapid.TB, dir, patch string) {
+func gitApply(t rapid.TB, dir, patch string, flags ...string) {
 	t.Helper()
 	if patch == "" {
 		return
 	}
-	cmd := exec.Command("sh", "-c", "umask 022; exec git apply")
-	cmd.Dir, cmd.Stdin = dir, strings.NewReader(patch)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("git apply: %v\n%s\n%.4000s", err, out, patch)
+	if out, err := git(dir, patch, append([]string{"apply"}, flags...)...); err != nil {
+		t.Fatalf("git apply %v: %v\n%s\n%.4000s", flags, err, out, patch)
 	}
+}
+
+func git(dir, stdin string, args ...string) ([]byte, error) {
+	cmd := exec.Command("sh", append([]string{"-c", `umask 022; exec git "$@"`, "sh"}, args...)...)
+	cmd.Dir, cmd.Stdin = dir, strings.NewReader(stdin)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)}
+	return cmd.CombinedOutput()
 }
 
 // withoutDirs leaves what git tracks.
@@ -123,7 +127,46 @@ func TestPatchAndApplyReproduceRandomChanges(t *testing.T) {
 		same(t, "after Apply", snapshot(t, applied.Dir), snapshot(t, w.Dir))
 		gitApply(t, patched.Dir, s.patch)
 		same(t, "after git apply", withoutDirs(snapshot(t, patched.Dir)), withoutDirs(snapshot(t, w.Dir)))
+		gitApply(t, patched.Dir, s.patch, "-R")
+		same(t, "after git apply -R", withoutDirs(snapshot(t, patched.Dir)), withoutDirs(snapshot(t, source.Dir)))
 	})
+}
+
+// Git's ids for binary content depend on the repository's hash, and a patch has those of SHA-1.
+// Outside any repository git takes those.
+func TestBinaryPatchAppliesAndReverses(t *testing.T) {
+	needGit(t)
+	layers := layer(t, `printf 'a\0' >edited; printf 'b\0' >deleted; printf 'c\0' >emptied; echo d >was-text; echo e >text`)
+	w := create(t, layers)
+	sh(t, w.Dir, `printf 'A\0' >edited; rm deleted; : >emptied; printf 'D\0' >was-text; printf 'F\0' >added; echo E >text`)
+	patch := save(t, tempDir(t), changes(t, w), nil, defaultLimits()).patch
+	for _, tt := range []struct {
+		format string
+		args   []string
+		whole  bool
+	}{
+		{"sha1", []string{"apply"}, true},
+		{"sha256", []string{"apply", "--include=text"}, false},
+		{"sha256", []string{"--git-dir=/dev/null", "apply"}, true},
+	} {
+		repo := create(t, layers)
+		run := func(args ...string) files {
+			if out, err := git(repo.Dir, patch, args...); err != nil {
+				t.Fatalf("%s: git %v: %v\n%s", tt.format, args, err, out)
+			}
+			tree := snapshot(t, repo.Dir)
+			maps.DeleteFunc(tree, func(name, _ string) bool { return strings.HasPrefix(name, ".git") })
+			return tree
+		}
+		before := run("init", "--template=", "--object-format="+tt.format)
+		want := snapshot(t, w.Dir)
+		if !tt.whole {
+			want = maps.Clone(before)
+			want["text"] = "644 E\n"
+		}
+		same(t, "applied", run(tt.args...), want)
+		same(t, "reversed", run(append(tt.args, "-R")...), before)
+	}
 }
 
 func TestPatchOfLargeFiles(t *testing.T) {

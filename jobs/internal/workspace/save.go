@@ -1,10 +1,12 @@
 package workspace
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -34,6 +36,13 @@ func defaultLimits() limits {
 	}
 }
 
+// takeListed counts a path of size bytes towards the list, and reports whether it still fits.
+func (l *limits) takeListed(size int) bool {
+	l.listed--
+	l.listedBytes -= size
+	return l.listed >= 0 && l.listedBytes >= 0
+}
+
 // Save stores the list of changes, the patch and the changed files, all without their secrets.
 // Checksums are of redacted content too, and are left out where there is too much to read. Save
 // reads the workspace, so it comes before [Workspace.Overlay].
@@ -42,19 +51,15 @@ func (c *Changes) Save(w *artifacts.TrialWriter, r *redact.Redactor) ([]diag.War
 }
 
 func (c *Changes) save(w *artifacts.TrialWriter, r *redact.Redactor, limits limits) ([]diag.Warning, error) {
-	s := &saver{root: c.root, w: w, r: r, left: limits}
-	s.diff = artifacts.Diff{ChangedPaths: []artifacts.Change{}, IgnoredChanged: c.ignoredChanged}
-	for _, change := range c.changes {
-		if err := s.add(change); err != nil {
-			return nil, err
-		}
+	s := &saver{Changes: c, w: w, r: r, left: limits, stored: map[*change]storedFile{}}
+	if err := s.addAll(); err != nil {
+		return nil, err
 	}
-	s.diff.Unreadable, s.diff.Unlisted = s.unreadable.count, s.unlisted.count
-	if err := w.AddJSON(artifacts.DiffFile, s.diff); err != nil {
+	if err := w.AddFunc(artifacts.DiffFile, false, s.writeList); err != nil {
 		return nil, err
 	}
 	err := w.AddFunc(artifacts.PatchFile, false, func(out io.Writer) (err error) {
-		s.unpatched, err = writePatch(out, s.edits, r, limits)
+		s.unpatched, err = writePatch(out, s.root, s.listed, r, limits)
 		return err
 	})
 	if err != nil {
@@ -64,18 +69,45 @@ func (c *Changes) save(w *artifacts.TrialWriter, r *redact.Redactor, limits limi
 }
 
 type saver struct {
-	root string
+	*Changes
 	w    *artifacts.TrialWriter
 	r    *redact.Redactor
 	left limits
 
-	diff  artifacts.Diff
-	edits []edit
+	listed []*change
+	stored map[*change]storedFile
 
 	unreadable, unlisted, omitted, unpatched pathCount
 }
 
-func (s *saver) add(c change) error {
+// storedFile is what was found out about a file by copying it to changes/.
+type storedFile struct {
+	checksum string
+	redacted bool
+}
+
+// addAll gives changes to the baseline the first claim on the limits, so that a package tree which
+// the runner installed does not crowd out its edits.
+func (s *saver) addAll() error {
+	for _, inBaseline := range []bool{true, false} {
+		for i, c := range s.changes {
+			if c.before.exists() != inBaseline {
+				continue
+			}
+			if err := s.add(&s.changes[i]); err != nil {
+				return err
+			}
+		}
+	}
+	slices.SortFunc(s.listed, func(a, b *change) int { return cmp.Compare(a.name, b.name) })
+	for _, name := range s.firstDropped {
+		s.unlisted.add(s.r.String(name))
+	}
+	s.unlisted.count += s.dropped - len(s.firstDropped)
+	return nil
+}
+
+func (s *saver) add(c *change) error {
 	name := s.r.String(c.name)
 	if c.unreadable || !utf8.ValidString(c.name) {
 		s.unreadable.add(name)
@@ -89,68 +121,43 @@ func (s *saver) add(c change) error {
 		s.unreadable.add(name)
 		return nil
 	}
-	s.left.listed--
-	s.left.listedBytes -= len(name) + len(after.text)
-	if s.left.listed < 0 || s.left.listedBytes < 0 {
+	if !s.left.takeListed(len(name) + len(after.text)) {
 		s.unlisted.add(name)
 		return nil
 	}
-	target := s.r.String(after.text)
-	entry := artifacts.Change{
-		Path: name, Status: c.status(), Kind: c.subject().kind(),
-		ModeBefore: octal(c.before.stat), ModeAfter: octal(c.after),
-		Target: target, Redacted: name != c.name || target != after.text,
+	s.listed = append(s.listed, c)
+	if !after.isFile() {
+		return nil
 	}
-	if err := s.addContent(&entry, *c.before, after); err != nil {
-		return err
+	stored, err := s.store(c, name, after)
+	if !stored {
+		s.omitted.add(name)
 	}
-	s.diff.ChangedPaths = append(s.diff.ChangedPaths, entry)
-	if c.before.hasContent() || after.hasContent() {
-		s.edits = append(s.edits, edit{name: name, renamed: name != c.name, before: c.before, after: after})
-	}
-	return nil
-}
-
-func octal(st stat) string {
-	if !st.exists() || st.isLink() {
-		return ""
-	}
-	return fmt.Sprintf("%04o", st.perm())
-}
-
-func (s *saver) addContent(entry *artifacts.Change, before, after node) (err error) {
-	entry.SHA256Before, err = s.checksum(before)
-	if err != nil {
-		return err
-	}
-	if after.isFile() {
-		if stored, err := s.store(entry, after); stored || err != nil {
-			return err
-		}
-		entry.Omitted = true
-		s.omitted.add(entry.Path)
-	}
-	entry.SHA256After, err = s.checksum(after)
 	return err
 }
 
 // store puts a file in changes/, if it fits and its name can be used there.
-func (s *saver) store(entry *artifacts.Change, content node) (stored bool, err error) {
-	if content.size > min(s.left.fileBytes, s.left.bytes) || s.left.files == 0 || !storable(entry.Path) {
+func (s *saver) store(c *change, name string, content node) (stored bool, err error) {
+	if content.size > min(s.left.fileBytes, s.left.bytes) || s.left.files == 0 || !storable(name) {
 		return false, nil
 	}
-	err = s.w.AddFunc(artifacts.ChangesDir+"/"+entry.Path, content.isExecutable(), func(out io.Writer) error {
+	var file storedFile
+	err = s.w.AddFunc(artifacts.ChangesDir+"/"+name, content.isExecutable(), func(out io.Writer) (err error) {
 		h := sha256.New()
-		redacted, err := content.copyTo(io.MultiWriter(out, h), s.r)
-		entry.SHA256After, entry.Redacted = hex.EncodeToString(h.Sum(nil)), entry.Redacted || redacted
+		file.redacted, err = content.copyTo(io.MultiWriter(out, h), s.r)
+		file.checksum = hex.EncodeToString(h.Sum(nil))
 		return err
 	})
 	if badName(err) {
 		return false, nil
 	}
+	if err != nil {
+		return false, err
+	}
+	s.stored[c] = file
 	s.left.files--
 	s.left.bytes -= content.size
-	return err == nil, err
+	return true, nil
 }
 
 // storable reports whether a file of this name can still be opened when the trial's directory has
@@ -162,16 +169,6 @@ func storable(name string) bool {
 		}
 	}
 	return len(name) <= unix.PathMax/2
-}
-
-func (s *saver) checksum(n node) (string, error) {
-	if !n.hasContent() || n.size > s.left.hashedBytes {
-		return "", nil
-	}
-	s.left.hashedBytes -= n.size
-	h := sha256.New()
-	_, err := n.copyTo(h, s.r)
-	return hex.EncodeToString(h.Sum(nil)), err
 }
 
 func (s *saver) warnings() (all []diag.Warning) {
@@ -200,6 +197,8 @@ func (s *saver) warnings() (all []diag.Warning) {
 	return all
 }
 
+const maxQuoted = 3
+
 // pathCount counts paths and quotes the first few. They must be redacted already, since quoting and
 // shortening would disguise a secret.
 type pathCount struct {
@@ -209,7 +208,7 @@ type pathCount struct {
 
 func (c *pathCount) add(name string) {
 	c.count++
-	if c.count <= 3 {
+	if c.count <= maxQuoted {
 		c.quoted = append(c.quoted, fmt.Sprintf("%.120q", name))
 	}
 }

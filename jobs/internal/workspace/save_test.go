@@ -59,16 +59,25 @@ func TestSave(t *testing.T) {
 	}
 }
 
+func TestTheListIsWrittenAsAWholeDiffWouldBe(t *testing.T) {
+	w := create(t, layer(t, fixture))
+	sh(t, w.Dir, `echo >'<[]>'; rm link; chmod 0 a`)
+	s := save(t, tempDir(t), changes(t, w), nil, defaultLimits())
+	whole := trial(t, tempDir(t), func(tw *artifacts.TrialWriter) error { return tw.AddJSON(artifacts.DiffFile, s.diff) })
+	same(t, "listed", len(s.diff.ChangedPaths), 2)
+	same(t, "list", snapshot(t, s.Dir)[artifacts.DiffFile], snapshot(t, whole.Dir)[artifacts.DiffFile])
+}
+
 func TestSaveLeavesOutWhatCannotBeRead(t *testing.T) {
 	w := create(t, layer(t, fixture))
 	sh(t, w.Dir, "chmod 0 a d")
 	addNonUTF8(t, w.Dir)
 	addTooDeep(t, w.Dir)
 	c := changes(t, w)
-	same(t, "paths", len(c.Paths), 4)
+	same(t, "paths", len(c.changes), 4)
 	s := save(t, tempDir(t), c, nil, defaultLimits())
 	same(t, "list", s.diff, artifacts.Diff{ChangedPaths: []artifacts.Change{}, Unreadable: 4})
-	s.warned(t, diag.PathUnreadable, `"a", "bad\xff", "d" and 1 more`)
+	s.warned(t, diag.PathUnreadable, `"a", "d", "bad\xff" and 1 more`)
 }
 
 func TestSaveKeepsToItsLimits(t *testing.T) {

@@ -5,18 +5,17 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-// maxEntries bounds the listing of one directory.
-const maxEntries = 1 << 20
-
-var errTooMany = errors.New("too many entries")
+// batchNames is about the most names of one directory that are held at a time.
+const batchNames = 1 << 15
 
 // isUnreadable reports whether a failure to read the workspace is the runner's doing.
 func isUnreadable(err error) bool {
-	return isAny(err, unix.EACCES, unix.EPERM, unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.ENAMETOOLONG, errTooMany)
+	return isAny(err, fs.ErrPermission, unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.ENAMETOOLONG)
 }
 
 // badName reports whether a file could not be made because its name is taken or not allowed.
@@ -51,26 +50,46 @@ func chmod(path string, perm uint32) error {
 	return call("chmod", path, func() error { return unix.Chmod(path, perm) })
 }
 
-// list returns the names in a directory, sorted. Buf is scratch space.
-func list(dir string, buf []byte) (names []string, err error) {
+// eachName calls visit with each name in a directory, in sorted order unless there are very many.
+// Buf is scratch space, which visit may use too.
+func eachName(dir string, buf []byte, visit func(name string) error) error {
 	f, err := open(dir, unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer f.release()
-	for len(names) <= maxEntries {
-		var n int
-		err := call("list", dir, func() (err error) {
-			n, err = unix.ReadDirent(f.fd, buf)
+	// It is closed before the last batch is visited, so that a deep tree takes few descriptors.
+	release := sync.OnceFunc(f.release)
+	defer release()
+	for {
+		names, last, err := f.readNames(buf)
+		if err != nil {
 			return err
-		})
+		}
+		if last {
+			release()
+		}
+		slices.Sort(names)
+		for _, name := range names {
+			if err := visit(name); err != nil {
+				return err
+			}
+		}
+		if last {
+			return nil
+		}
+	}
+}
+
+// readNames returns the next batch of a directory's names, and whether it is the last.
+func (f file) readNames(buf []byte) (names []string, last bool, err error) {
+	for len(names) < batchNames {
+		n, err := f.transfer("list", unix.ReadDirent, buf)
 		if err != nil || n == 0 {
-			slices.Sort(names)
-			return names, err
+			return names, true, err
 		}
 		_, _, names = unix.ParseDirent(buf[:n], -1, names)
 	}
-	return nil, &fs.PathError{Op: "list", Path: dir, Err: errTooMany}
+	return names, false, nil
 }
 
 func newScratch() []byte { return make([]byte, 16<<10) }

@@ -1,0 +1,198 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"evalctl/jobs/internal/glob"
+)
+
+// scan is one walk over a workspace. Its memory is bounded by the baseline and the limits.
+type scan struct {
+	*Workspace
+	ignore  []glob.Glob
+	visit   func(Path)
+	left    limits
+	scratch []byte
+	absent  node
+
+	seen       map[string]bool // names of the baseline that are still there
+	unexplored map[string]bool // names of the baseline below which nothing could be seen
+	deniedDirs int             // how many directories above the current path deny access
+	found      *Changes
+}
+
+func (s *scan) ignored(name string) bool {
+	return name != "." && slices.ContainsFunc(s.ignore, func(g glob.Glob) bool { return g.Covers(name) })
+}
+
+func (s *scan) note(c change) {
+	if s.ignored(c.name) {
+		s.found.ignoredChanged = true
+		return
+	}
+	s.visit(Path{Name: c.name, Status: c.status(), Unreadable: c.unreadable, Unexplored: c.unexplored})
+	if s.deniedDirs == 0 {
+		s.remember(c)
+	}
+}
+
+// remember keeps a change for storing. One to the baseline is always kept, since there are only
+// so many.
+func (s *scan) remember(c change) {
+	if c.before.exists() || s.left.takeListed(len(c.name)) {
+		s.found.changes = append(s.found.changes, c)
+		return
+	}
+	s.found.dropped++
+	if s.found.dropped <= maxQuoted {
+		s.found.firstDropped = append(s.found.firstDropped, c.name)
+	}
+}
+
+// failed notes a path that the runner made unreadable. Any other error is the harness's, and is returned.
+func (s *scan) failed(c change, err error) error {
+	if !isUnreadable(err) {
+		return err
+	}
+	c.unreadable = true
+	// What could not even be looked at may be a directory.
+	c.unexplored = c.after.isDir() || !c.after.exists()
+	if c.unexplored && c.before.exists() {
+		s.unexplored[c.name] = true
+	}
+	s.note(c)
+	return nil
+}
+
+// noteDeleted notes what the walk did not come across.
+func (s *scan) noteDeleted() {
+	var deleted []string
+	for name := range s.baseline {
+		if name != "." && !s.seen[name] && !s.belowUnexplored(name) {
+			deleted = append(deleted, name)
+		}
+	}
+	slices.Sort(deleted)
+	for _, name := range deleted {
+		s.note(change{name: name, before: s.baseline[name]})
+	}
+}
+
+func (s *scan) belowUnexplored(name string) bool {
+	for name != "." {
+		name = path.Dir(name)
+		if s.unexplored[name] {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *scan) entry(name string) error {
+	c := change{name: name, before: &s.absent}
+	if before, ok := s.baseline[name]; ok {
+		c.before, s.seen[name] = before, true
+	}
+	after, err := lstat(under(s.Dir, name))
+	if err != nil {
+		return s.failed(c, err)
+	}
+	c.after = after
+	if c.after.isDir() {
+		return s.dir(c)
+	}
+	return s.leaf(c)
+}
+
+func (s *scan) dir(c change) error {
+	if (s.found.ignoredChanged || !c.before.isDir()) && s.ignored(c.name) {
+		s.found.ignoredChanged = true
+		return nil // there is no more to learn in here
+	}
+	if c.after.denied() {
+		return s.deniedDir(c)
+	}
+	count, err := s.entries(c.name)
+	if err != nil {
+		return s.failedDir(c, err)
+	}
+	if c.before.mode == c.after.mode {
+		return nil
+	}
+	switch {
+	case c.before.isDir() || count == 0:
+		s.note(c)
+	case c.before.exists():
+		// What the directory holds implies it; what it replaced is gone.
+		s.note(change{name: c.name, before: c.before})
+	}
+	return nil
+}
+
+// deniedDir allows access to a directory for the time of the walk, so that the verdict need not
+// guess what it holds. None of that is stored.
+func (s *scan) deniedDir(c change) error {
+	dir := under(s.Dir, c.name)
+	if err := chmod(dir, c.after.perm()|ownerAll); err != nil {
+		return s.failed(c, err)
+	}
+	s.deniedDirs++
+	_, walkErr := s.entries(c.name)
+	s.deniedDirs--
+	if err := chmod(dir, c.after.perm()); err != nil {
+		return err
+	}
+	if walkErr != nil {
+		return s.failedDir(c, walkErr)
+	}
+	c.unreadable = true
+	s.note(c)
+	return nil
+}
+
+// entries scans what a directory holds, and returns how many entries that is.
+func (s *scan) entries(dir string) (count int, err error) {
+	err = eachName(under(s.Dir, dir), s.scratch, func(name string) error {
+		count++
+		return s.entry(child(dir, name))
+	})
+	return count, err
+}
+
+// failedDir handles an error of entries. One about any other path than the directory's own has
+// been found to be the harness's already.
+func (s *scan) failedDir(c change, err error) error {
+	if !isAbout(err, under(s.Dir, c.name)) {
+		return err
+	}
+	return s.failed(c, err)
+}
+
+func (s *scan) leaf(c change) error {
+	// A write in the clock tick in which the copy ended may have left the same stat.
+	if c.after == c.before.stat && c.after.ctime < s.newest {
+		return nil
+	}
+	if c.after.denied() {
+		return s.failed(c, fs.ErrPermission)
+	}
+	same, err := s.unchanged(c)
+	if isAbout(err, c.before.source) {
+		return err // the snapshot is the harness's
+	}
+	if err != nil {
+		return s.failed(c, err)
+	}
+	if !same {
+		s.note(c)
+	}
+	return nil
+}
+
+func isAbout(err error, path string) bool {
+	pe, ok := errors.AsType[*fs.PathError](err)
+	return ok && pe.Path == path
+}
