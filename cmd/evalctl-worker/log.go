@@ -13,6 +13,10 @@ import (
 	"evalctl/cmd/internal/cmdline"
 )
 
+// failureTimeout is how long a worker that cannot start waits to say so. Its stderr may be a pipe
+// that an earlier worker filled.
+const failureTimeout = 10 * time.Second
+
 type logOptions struct {
 	format, level string
 	// used is set once an event has been offered, even one below the level.
@@ -34,9 +38,17 @@ func (o *logOptions) failure(e diag.Error) {
 	if o.used.Load() {
 		return
 	}
-	log := zerolog.New(o.writer())
-	log.Error().Str("time", time.Now().UTC().Format("2006-01-02T15:04:05.000Z")).Str("event", "worker.error").
-		Str("code", string(e.Code)).Str("error", e.Message).Str("hint", e.Hint).Msg("the worker cannot go on")
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		log := zerolog.New(o.writer())
+		log.Error().Str("time", time.Now().UTC().Format("2006-01-02T15:04:05.000Z")).Str("event", "worker.error").
+			Str("code", string(e.Code)).Str("error", e.Message).Str("hint", e.Hint).Msg("the worker cannot go on")
+	}()
+	select {
+	case <-written:
+	case <-time.After(failureTimeout):
+	}
 }
 
 type filter struct {
@@ -45,11 +57,15 @@ type filter struct {
 	used  *atomic.Bool
 }
 
-func (f *filter) WriteLevel(level zerolog.Level, line []byte) (int, error) {
+// Enabled lets the worker keep unwanted lines out of its buffer.
+func (f *filter) Enabled(level zerolog.Level) bool {
 	f.used.Store(true)
-	if level >= f.least {
-		// A log that nobody reads any more is no reason to stop working.
-		_, _ = f.Write(line)
+	return level >= f.least
+}
+
+func (f *filter) WriteLevel(level zerolog.Level, line []byte) (int, error) {
+	if !f.Enabled(level) {
+		return len(line), nil
 	}
-	return len(line), nil
+	return f.Write(line)
 }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -171,4 +172,22 @@ func TestMinFreeDisk(t *testing.T) {
 	w.awaitEvent("worker.pause", 1)
 	w.stopWorker()
 	p.wantState("s", "queued", 0)
+}
+
+func TestWorkerWarnsOnceOfScratchSpaceThatItCannotRemove(t *testing.T) {
+	t.Parallel()
+	needRoot(t)
+	p := newProject(t)
+	left := filepath.Join(p.workDir, "evalctl-trial-left")
+	orFatal(t, os.MkdirAll(left+"/of-root", 0o755))
+	for _, dir := range []string{filepath.Dir(p.dir), p.dir, p.workDir} {
+		orFatal(t, os.Chmod(dir, 0o777))
+	}
+	cmd := p.command("evalctl-worker", "--drain")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	w := startProcess(t, cmd)
+	w.wantCleanExit()
+	if warnings := w.logged("worker.warning"); len(warnings) != 1 || !strings.Contains(warnings[0].Error, left) {
+		t.Errorf("the log is:\n%s", &w.stderr)
+	}
 }

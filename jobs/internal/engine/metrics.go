@@ -66,6 +66,8 @@ func (w *Worker) metrics(consumer Consumer) []byte {
 	fmt.Fprintln(&b, trials+`{status="pass"}`, finished.Pass)
 	fmt.Fprintln(&b, trials+`{status="fail"}`, finished.Fail)
 	fmt.Fprintln(&b, trials+`{status="error"}`, finished.Error)
+	dropped := describe("log_lines_dropped_total", "counter", "Log lines that were dropped, since they were not read in time.")
+	fmt.Fprintln(&b, dropped, w.buffer.Dropped())
 	return b.Bytes()
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"evalctl/artifacts"
@@ -17,6 +19,7 @@ import (
 	"evalctl/jobs/internal/format"
 	"evalctl/jobs/internal/spec"
 	"evalctl/jobs/internal/ticket"
+	"evalctl/jobs/internal/trial"
 )
 
 // WorkerOptions configure a worker. The zero value serves the default queue.
@@ -35,7 +38,8 @@ type WorkerOptions struct {
 	MinFreeDisk int64
 	// MetricsFile, if set, is kept current in the Prometheus text format.
 	MetricsFile string
-	// Log, if set, gets one JSON line for each event. It must be safe for concurrent use.
+	// Log, if set, gets one JSON line for each event. It must be safe for concurrent use. A worker
+	// never waits for it: lines are dropped and counted if it falls far behind.
 	Log io.Writer
 	// Version is announced as the worker's.
 	Version string
@@ -70,6 +74,9 @@ type Worker struct {
 	*Pool
 	Name    string
 	started time.Time
+	buffer  *event.Buffer // of the log
+	// leftovers holds the errors of sweeps that have been logged, by their text.
+	leftovers sync.Map
 }
 
 // NewWorker returns a worker whose results go to the disk of stateDir.
@@ -87,9 +94,21 @@ func NewWorker(o WorkerOptions, stateDir string) (*Worker, error) {
 		return nil, err
 	}
 	name := newWorkerName()
-	pool.Log = event.New(o.Log, name)
+	buffer := event.NewBuffer(cmp.Or(o.Log, io.Discard), name)
+	pool.Log = event.New(buffer, name)
 	pool.StateDir = stateDir
-	return &Worker{Pool: pool, Name: name, started: time.Now()}, nil
+	return &Worker{Pool: pool, Name: name, started: time.Now(), buffer: buffer}, nil
+}
+
+// Sweep removes the scratch directories whose owners are done with them or died, and warns once of
+// each that cannot be removed.
+func (w *Worker) Sweep() {
+	for _, err := range atomicfile.RemoveOrphans(w.WorkDir, trial.ScratchPrefix) {
+		if _, logged := w.leftovers.LoadOrStore(err.Error(), true); !logged {
+			w.Log.Failure(event.WorkerWarning, diag.Storage.Errorf("a trial's scratch directory is left: %v", err).
+				Hintf("remove it as a user who may, and see that runners leave no other user's files")).Send()
+		}
+	}
 }
 
 func newWorkerName() string {
@@ -119,6 +138,8 @@ func (w *Worker) Announcement() []byte {
 // Work serves the consumer that open returns until ctx ends or it is drained. Source says, for the
 // log, where its queues are.
 func (w *Worker) Work(ctx context.Context, source string, open func() (Consumer, error)) error {
+	flushLog := w.buffer.Start()
+	defer flushLog(ctx)
 	w.Log.Event(event.WorkerStart).Str("code", string(diag.Unsandboxed)).Str("version", w.Version).
 		Strs("queues", w.Queues).Int("slots", w.Slots).Str("source", source).Send()
 	err := w.work(ctx, open)

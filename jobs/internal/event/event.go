@@ -25,6 +25,7 @@ const (
 	WorkerDrain   Name = "worker.shutdown"
 	WorkerFail    Name = "worker.error"
 	WorkerStop    Name = "worker.stop"
+	LogDrop       Name = "log.drop"
 	JobClaim      Name = "job.claim"
 	JobRecover    Name = "job.recover"
 	JobSkip       Name = "job.skip"
@@ -60,6 +61,7 @@ var registry = [...]Kind{
 	{WorkerDrain, zerolog.InfoLevel, "shutting down; running trials have the grace period", "running, grace_ms"},
 	{WorkerFail, zerolog.ErrorLevel, "the worker cannot go on", "code, error, hint"},
 	{WorkerStop, zerolog.InfoLevel, "worker stopped", "duration_ms"},
+	{LogDrop, zerolog.WarnLevel, "log lines were dropped, since they were not read in time", "lines"},
 	{JobClaim, zerolog.InfoLevel, "job claimed; its commands run unsandboxed", "run_id, code, queue, priority, acknowledged_by, wait_ms"},
 	{JobRecover, zerolog.WarnLevel, "job taken back from a worker that died", "run_id, crashes; case_id and repeat on a fleet"},
 	{JobSkip, zerolog.WarnLevel, "job left for a newer worker", "run_id, format_version"},
