@@ -22,6 +22,8 @@ type Error struct {
 	Line        int      `json:"line,omitempty"`
 	DidYouMean  string   `json:"did_you_mean,omitempty"`
 	ValidValues []string `json:"valid_values,omitempty"`
+	// Flag is the one whose value is missing or cannot be parsed.
+	Flag string `json:"flag,omitempty"`
 	// ContinueWith holds flags with which a stopped run can go on.
 	ContinueWith []string `json:"continue_with,omitempty"`
 }

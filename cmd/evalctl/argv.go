@@ -13,6 +13,7 @@ import (
 type commandLine struct {
 	args        []string // as they were given
 	verb        *verb
+	verbPlace   int // of the last word of its name, in args
 	flags       []string
 	positionals []string
 	names       []string // of the flags
@@ -40,7 +41,7 @@ func scan(root *verb, args []string) (commandLine, error) {
 		case arg == "help":
 			line.help = true
 		case line.verb.sub(arg) != nil:
-			line.verb = line.verb.sub(arg)
+			line.verb, line.verbPlace = line.verb.sub(arg), place
 		case slices.ContainsFunc(line.names, func(name string) bool { return !line.verb.isFlag("--" + name) }):
 			// It may be the value of that unknown flag, which is the mistake to report.
 		case line.verb == root:
@@ -110,25 +111,29 @@ func (l *commandLine) checkFlags() error {
 		}
 	}
 	if l.lacking != "" {
-		return diag.Usage.Errorf("--%s needs a value", l.lacking).Hintf("give one; if it looks like a flag, write --%s=VALUE", l.lacking)
+		err := diag.Usage.Errorf("--%s needs a value", l.lacking)
+		err.Flag = "--" + l.lacking
+		return err.Hintf("give one; if it looks like a flag, write --%s=VALUE", l.lacking)
 	}
 	return nil
 }
 
-// without returns the arguments, less each flag of that name and its value, and less a final "--".
-func (l *commandLine) without(name string) []string {
+// rewritten returns the arguments with another last word of the verb's name, and without some of the
+// flags that take a value.
+func (l *commandLine) rewritten(verb string, without ...string) []string {
 	args := slices.Clone(l.args)
+	args[l.verbPlace] = verb
 	for i, place := range slices.Backward(l.places) {
 		switch {
-		case l.names[i] != name:
+		case !slices.Contains(without, l.names[i]):
 		case strings.Contains(args[place], "="):
 			args = slices.Delete(args, place, place+1)
 		default:
 			args = slices.Delete(args, place, place+2)
 		}
 	}
-	if len(args) > 0 && args[len(args)-1] == "--" {
-		return args[:len(args)-1]
+	if args[len(args)-1] == "--" {
+		return args[:len(args)-1] // so that flags can be added
 	}
 	return args
 }

@@ -49,12 +49,7 @@ func paginate[T any](c *call, p pager, items []T, id func(T) string) ([]T, error
 // suggestNextPage suggests this command again with the next cursor, if the list goes on.
 func (c *call) suggestNextPage() {
 	page := c.answer.Meta.Pagination
-	if !page.HasMore {
-		return
-	}
-	args := append(c.line.without("cursor"), "--cursor", page.NextCursor)
-	command := commandOf(args)
-	if command != "" {
-		c.answer.Commands = append(c.answer.Commands, envelope.Command{Command: command, Rationale: "the next page"})
+	if page.HasMore {
+		c.suggestArgs("the next page", append(c.line.rewritten(c.verb.name, "cursor"), "--cursor", page.NextCursor))
 	}
 }

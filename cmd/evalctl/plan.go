@@ -57,6 +57,9 @@ func (o *planOptions) run(c *call) error {
 	if err := data.cut(c, o.page); err != nil {
 		return err
 	}
+	if c.json && (data.Run.Mode == planFresh || data.Run.Mode == planResume) {
+		c.suggestArgs("execute it, if you add --"+ackFlag, c.line.rewritten("run", "limit", "cursor"))
+	}
 	return c.reply(data, func(w io.Writer) error {
 		printPlan(w, data)
 		return nil

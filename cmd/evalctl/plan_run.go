@@ -99,7 +99,7 @@ func (o *planOptions) planNew(c *call) (planData, error) {
 }
 
 func (o *planOptions) planResume(c *call) (planData, error) {
-	run, req, err := o.openToResume(c, o.ref)
+	run, _, err := o.openToResume(c, o.ref)
 	if err != nil {
 		return planData{}, err
 	}
@@ -111,7 +111,7 @@ func (o *planOptions) planResume(c *call) (planData, error) {
 	if err != nil {
 		return planData{}, err
 	}
-	plan.Parameters = req.Parameters
+	plan.Parameters.Limits = o.limits.Apply(plan.Parameters.Limits)
 	// A report leaves out the trials that a power cut tore, which are executed again.
 	report, err := run.PartialReport()
 	if err != nil {

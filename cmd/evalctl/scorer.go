@@ -68,6 +68,10 @@ func (o *scorerOptions) add(c *call) error {
 	if err != nil {
 		return err
 	}
+	if s.Name != "command" && s.ID != "" {
+		c.warn(diag.NoEffect.Warnf("--id has no effect: a built-in scorer's id is its name"))
+		s.ID = ""
+	}
 	s.Command = o.command.Command
 	if c.gave("required") && !o.required {
 		s.Advisory = true

@@ -26,6 +26,13 @@ func (c *call) suggest(rationale string, words ...string) {
 	}
 }
 
+// suggestArgs adds a next step that is made of this command's own arguments.
+func (c *call) suggestArgs(rationale string, args []string) {
+	if command := commandOf(args); command != "" {
+		c.answer.Commands = append(c.answer.Commands, envelope.Command{Command: command, Rationale: rationale})
+	}
+}
+
 // suggestRun suggests a verb on a run in a directory.
 func (c *call) suggestRun(run *jobs.Run, rationale, verb string, rest ...string) {
 	c.suggestVerb(jobs.Status{RunID: run.Info.RunID, RunDir: run.Dir}, rationale, verb, rest...)

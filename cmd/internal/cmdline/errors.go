@@ -75,7 +75,9 @@ func ParseError(command string, flags []cli.Flag, err error) error {
 	if rest, found := strings.CutPrefix(err.Error(), "invalid boolean value "); found {
 		value, _ := strconv.QuotedPrefix(rest)
 		name, _, _ := strings.Cut(strings.TrimPrefix(rest, value+" for -"), ":")
-		return diag.Usage.Errorf("--%s is a switch, and cannot be %s", name, value).Hintf(switchHint, name)
+		bad := diag.Usage.Errorf("--%s is a switch, and cannot be %s", name, value).Hintf(switchHint, name)
+		bad.Flag = "--" + name
+		return bad
 	}
 	for _, f := range flags {
 		if v := valueOf(f); v.err != nil {
@@ -84,6 +86,7 @@ func ParseError(command string, flags []cli.Flag, err error) error {
 				source += " in " + env
 			}
 			bad := diag.Usage.Errorf("bad value for %s: %v", source, v.err).Hintf("see: %s --help", command)
+			bad.Flag = "--" + f.Names()[0]
 			return bad.Among(v.text, v.choices)
 		}
 	}
