@@ -22,7 +22,8 @@ func Compare(base, next *Report) (*Comparison, error) {
 	c.PairedCount = len(before)
 	c.Base = Side{base.RunID, base.Runner, passRate(before), countTrials(before)}
 	c.New = Side{next.RunID, next.Runner, passRate(after), countTrials(after)}
-	c.judge(stats.Paired(c.differences(before, after)))
+	c.listChanges(before, after)
+	c.judge(difference(before, after))
 	c.measure(base, next)
 	return c, nil
 }
@@ -49,9 +50,8 @@ func (c *Comparison) pair(base, next []CaseResult) (before, after []*CaseResult)
 	return before, after
 }
 
-// differences gives each pair's change in its share of passes, and lists the pairs that moved.
-func (c *Comparison) differences(before, after []*CaseResult) stats.Sample {
-	sample := stats.Sample{Single: true}
+// listChanges lists the pairs that moved, and those that are defined differently.
+func (c *Comparison) listChanges(before, after []*CaseResult) {
 	for i, was := range before {
 		is := after[i]
 		change := is.share() - was.share()
@@ -63,11 +63,16 @@ func (c *Comparison) differences(before, after []*CaseResult) stats.Sample {
 		if is.Digest != was.Digest {
 			c.Changed = append(c.Changed, is.ID)
 		}
-		sample.Values = append(sample.Values, change)
-		sample.Groups = append(sample.Groups, cmp.Or(is.Group, was.Group))
-		sample.Single = sample.Single && was.Trials == 1 && is.Trials == 1
 	}
-	return sample
+}
+
+// difference tests the pairs. A case that either run puts in a group is in it.
+func difference(before, after []*CaseResult) stats.Difference {
+	base, next := statsCases(before), statsCases(after)
+	for i := range next {
+		next[i].Group = cmp.Or(next[i].Group, base[i].Group)
+	}
+	return stats.Paired(base, next)
 }
 
 func (c *Comparison) judge(d stats.Difference) {

@@ -38,7 +38,7 @@ func TestVerdicts(t *testing.T) {
 	}{
 		{1, n("1", 12) + n("0", 5), n("0", 12) + n("1", 5), artifacts.Inconclusive, "exact McNemar", "p = 0.143"},
 		{1, n("0", 16) + n("1", 84), n("1", 16) + n("0", 6) + n("1", 78), artifacts.Inconclusive, "exact McNemar",
-			"rose 10.0 points, from 84.0% to 94.0%, which could be noise (95% interval -0.10 to +19.0 points, p = 0.052)"},
+			"rose 10.0 points, from 84.0% to 94.0%, which could be noise (95% interval -0.10 to +19.2 points, p = 0.052)"},
 		{1, n("1", 30), n("110", 10), artifacts.Regressed, "exact McNemar", "worse: the pass rate fell 33.3 points"},
 		{1, "1100", "1100", artifacts.Inconclusive, "exact McNemar", "unchanged at 50.0%"},
 		{5, "1212121", "4545354", artifacts.Improved, "paired t", "better"},

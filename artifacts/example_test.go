@@ -38,5 +38,5 @@ func Example() {
 	must(err)
 	rate := report.Stats.PassRate
 	fmt.Printf("pass rate %.2f, between %.2f and %.2f\n", *rate.Value, *rate.Low, *rate.High)
-	// Output: pass rate 1.00, between 0.21 and 1.00
+	// Output: pass rate 1.00, between 0.03 and 1.00
 }

@@ -46,7 +46,7 @@ func TestReport(t *testing.T) {
 		`"status":"pass","ok":true,"passes":4,"trials":4},{"id":"flaky"`,
 		`"status":"fail","ok":false,"passes":2,"trials":4},{"id":"broken","digest":"d","status":"error"`,
 		`{"id":"broken","repeat":2,"status":"error","error_code":"E_RUNNER_TIMEOUT","error":"no answer in 5s","scores":[]}`,
-		`"pass_rate":{"value":0.5,"low":0,"high":1,"method":"t"}`,
+		`"pass_rate":{"value":0.5,"low":0.05`, `"method":"adjusted clopper-pearson"}`,
 		`"flaky":["flaky"]`,
 		`"easy":{"case_count":2,"status_counts":{"pass":6,"fail":2,"error":0},"pass_rate":{"value":0.75,`,
 		`"exact":{"required":true,"status_counts":{"pass":6,"fail":5,"error":0},"mean_score":0.5454`,
@@ -55,7 +55,7 @@ func TestReport(t *testing.T) {
 	if at, hat := rep.Stats.PassAtK[2], rep.Stats.PassHatK[2]; math.Abs(at-11.0/18)+math.Abs(hat-7.0/18) > 1e-12 {
 		t.Errorf("pass@2 %v, pass^2 %v", at, hat)
 	}
-	wantAll(t, markdownOf(t, run), "**Pass rate 50.0%** (95% interval 0.0% to 100.0%)", "6 passed, 5 failed, 1 errored",
+	wantAll(t, markdownOf(t, run), "**Pass rate 50.0%** (95% interval 6.0% to 94.0%)", "6 passed, 5 failed, 1 errored",
 		"| 2 | 61.1% | 38.9% |", "## Errors (1)\n\n### `broken`, repeat 2\n", "## Failures (5)\n\n### `flaky`, repeat 2 (and 1 more)",
 		"exact: wanted 4, got 5", "E_RUNNER_TIMEOUT: no answer in 5s")
 }

@@ -36,14 +36,14 @@ func (s *Stats) describe(cases []CaseResult) {
 
 func (c *CaseResult) share() float64 { return float64(c.Passes) / float64(c.Trials) }
 
-func passRate(cases []*CaseResult) Estimate {
-	sample := stats.Sample{Single: true}
-	for _, c := range cases {
-		sample.Values = append(sample.Values, c.share())
-		sample.Groups = append(sample.Groups, c.Group)
-		sample.Single = sample.Single && c.Trials == 1
+func passRate(cases []*CaseResult) Estimate { return estimate(stats.Rate(statsCases(cases))) }
+
+func statsCases(cases []*CaseResult) []stats.Case {
+	converted := make([]stats.Case, len(cases))
+	for i, c := range cases {
+		converted[i] = stats.Case{Passes: c.Passes, Trials: c.Trials, Group: c.Group}
 	}
-	return estimate(stats.Rate(sample))
+	return converted
 }
 
 func estimate(i stats.Interval) Estimate {

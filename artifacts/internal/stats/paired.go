@@ -2,6 +2,7 @@ package stats
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mathext"
 )
@@ -14,58 +15,95 @@ type Difference struct {
 	Test string
 }
 
-// Paired tests differences between −1 and 1. There must be at least one.
-func Paired(s Sample) Difference {
-	m := s.moments()
-	if math.Abs(m.mean) < roundoff {
-		m.mean = 0
-	}
+// Paired tests how the shares of passes moved from base to next, which list the same cases in the
+// same order. There must be at least one. The groups are those of next.
+func Paired(base, next []Case) Difference {
+	s := newSample(next, func(i int) float64 { return next[i].share() - base[i].share() })
 	var d Difference
 	switch {
-	case s.Single && !m.clustered:
-		d = mcNemar(s.Values)
-	case m.clusters == 1:
-		return Difference{unbounded(m.mean), math.NaN(), Unavailable}
-	case m.se == 0:
-		d = unanimous(m)
+	case !s.clustered && !repeated(base) && !repeated(next):
+		d = mcNemar(s)
+	case len(s.units) == 1:
+		return Difference{unbounded(s.mean()), math.NaN(), Unavailable}
 	default:
-		d = Difference{m.tInterval(), m.tTest(), m.name("paired t")}
+		d = pairedT(s, leastError(base, next, s.mean()))
 	}
-	d.Interval = d.clamp(-1, 1)
+	d.allowForRareUnits(s)
+	d.Low, d.High = max(d.Low, -1), min(d.High, 1)
 	return d
 }
 
-// mcNemar is the exact test for single trials. The usual interval, the mean ± 1.96 standard errors,
-// can leave out zero when this test does not, and has no width when no pair differs. So this one
-// spans two: Bonett and Price's, which covers well, and the one that inverts the test.
-func mcNemar(differences []float64) Difference {
+// mcNemar is the exact test for single trials, with the interval that inverts it.
+func mcNemar(s sample) Difference {
 	var up, down float64
-	for _, d := range differences {
-		up, down = up+max(d, 0), down+max(-d, 0)
+	for _, u := range s.units {
+		up, down = up+max(u.sum, 0), down+max(-u.sum, 0)
 	}
-	n := float64(len(differences))
-
-	center := (up - down) / (n + 2)
-	half := z * math.Sqrt(((up+down+2)/(n+2)-center*center)/(n+2))
-	exactLow := (up + down) / n * (2*leastShare(up, down) - 1)
-	exactHigh := (up + down) / n * (1 - 2*leastShare(down, up))
-	interval := Interval{(up - down) / n, min(center-half, exactLow), max(center+half, exactHigh), "bonett-price"}
-	return Difference{interval, signTest(up, down), "exact McNemar"}
+	moved := (up + down) / s.size
+	low, high := moved*(2*leastShare(up, down)-1), moved*(1-2*leastShare(down, up))
+	return Difference{Interval{s.mean(), low, high, "adjusted mcnemar"}, signTest(up, down), "exact McNemar"}
 }
 
-// unanimous is the sign test for clusters that all moved by the same amount. Their number bounds
-// the share of clusters that would have done otherwise: moved as far back, or all the way on.
-func unanimous(m moments) Difference {
-	g, size := float64(m.clusters), math.Abs(m.mean)
-	others := 1 - leastShare(g, 0)
-	low, high, p := size*(1-2*others), size+others*(1-size), signTest(g, 0)
+// pairedT is the t test with a standard error of at least leastSE.
+func pairedT(s sample, leastSE float64) Difference {
+	t, test := s.studentT(), "paired t"
+	if leastSE > t.se {
+		t.se, test = leastSE, "paired t with a variance floor"
+	}
+	if t.se == 0 {
+		return unanimous(s)
+	}
+	low, high := t.bounds()
+	return Difference{Interval{t.mean, low, high, s.name("adjusted t")}, t.pValue(), s.name(test)}
+}
+
+// leastError bounds the standard error of a mean difference. Unequal repeats need that: the run with
+// fewer often misses every rare failure, and the differences then look steady and one-sided. Equal
+// repeats give symmetric differences, and the bound is 0.
+func leastError(base, next []Case, mean float64) float64 {
+	if slices.EqualFunc(base, next, func(a, b Case) bool { return a.Trials == b.Trials }) {
+		return 0
+	}
+	var permuted, missed float64
+	for i, was := range base {
+		is := next[i]
+		// If the agents are the same, the case's passes fall at random on the two runs.
+		passes, trials := float64(was.Passes+is.Passes), float64(was.Trials+is.Trials)
+		permuted += passes * (trials - passes) / ((trials - 1) * float64(was.Trials) * float64(is.Trials))
+		// If only their rates are, the difference is rare outcomes that the shorter run missed, and
+		// the variance of their count is its mean.
+		missed += math.Abs(mean) / float64(min(was.Trials, is.Trials))
+	}
+	return math.Sqrt(max(permuted, missed)) / float64(len(base))
+}
+
+// unanimous is the sign test for units that all moved by the same amount. Their number bounds
+// the share of units that would have done otherwise: moved as far back, or all the way on.
+func unanimous(s sample) Difference {
+	mean, units := s.mean(), float64(len(s.units))
+	size, others := math.Abs(mean), 1-leastShare(units, 0)
+	low, high, p := size*(1-2*others), size+others*(1-size), signTest(units, 0)
 	switch {
-	case m.mean == 0:
+	case mean == 0:
 		low, p = -high, 1
-	case m.mean < 0:
+	case mean < 0:
 		low, high = -high, -low
 	}
-	return Difference{Interval{m.mean, low, high, m.name("sign")}, p, m.name("exact sign")}
+	return Difference{Interval{mean, low, high, s.name("adjusted sign")}, p, s.name("exact sign")}
+}
+
+// allowForRareUnits widens the interval for units that break or are fixed outright, which a sample
+// easily misses when they are rare. A bound that leaves out zero goes at most half of the way there,
+// so that the interval agrees with the test.
+func (d *Difference) allowForRareUnits(s sample) {
+	low, high := s.withExtremes().studentT().bounds()
+	if d.Low > 0 {
+		low = max(low, d.Low/2)
+	}
+	if d.High < 0 {
+		high = min(high, d.High/2)
+	}
+	d.Low, d.High = min(d.Low, low), max(d.High, high)
 }
 
 // signTest is the chance that a fair coin splits at least as unevenly as a to b.
@@ -74,12 +112,4 @@ func signTest(a, b float64) float64 {
 		return 1
 	}
 	return min(1, 2*mathext.RegIncBeta(max(a, b), min(a, b)+1, 0.5))
-}
-
-// leastShare is the lower Clopper–Pearson bound on the share of hits.
-func leastShare(hits, misses float64) float64 {
-	if hits == 0 {
-		return 0
-	}
-	return mathext.InvRegIncBeta(hits, misses+1, Alpha/2)
 }

@@ -1,94 +1,174 @@
 package stats
 
 import (
+	"cmp"
+	"math"
 	"math/rand/v2"
-	"strconv"
+	"os"
+	"runtime"
+	"slices"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 )
 
-const rounds = 2000
+// The promises of docs/results.md.
+const (
+	maxMissed = 0.07  // an interval covers at least 93%
+	maxAlarms = 0.035 // of equal agents
+)
 
-// world draws suites whose cases differ in difficulty, and runs flaky agents on them.
-type world struct {
-	name                  string
-	cases, repeats, group int
-	// A case passes with a chance drawn evenly from this range; a group shares its draw.
-	least, most float64
-	// coverage is the least that a pass rate's interval must reach.
-	coverage float64
+// tally counts the rounds of a design.
+type tally struct {
+	design design
+	rounds int
+	missed int // the interval left out the truth
+	fired  int // the gate found a regression
 }
 
-func (w world) trials(rng *rand.Rand, chance float64) float64 {
-	passes := 0
-	for range w.repeats {
-		if rng.Float64() < chance {
-			passes++
+func (t tally) missRate() float64 { return float64(t.missed) / float64(t.rounds) }
+func (t tally) fireRate() float64 { return float64(t.fired) / float64(t.rounds) }
+
+func (t tally) alarmRate() float64 {
+	if t.design.change.loss() > 0 {
+		return 0
+	}
+	return t.fireRate()
+}
+
+func (s *simulator) play(t *tally, rounds int) {
+	for range rounds {
+		s.draw()
+		interval, truth := Interval{}, s.rate
+		if s.change == oneRun {
+			interval = Rate(s.before)
+		} else {
+			d := Paired(s.before, s.after)
+			interval, truth = d.Interval, -s.change.loss()*s.rate
+			if d.P < Alpha && d.Value < 0 {
+				t.fired++
+			}
+		}
+		if !(interval.Low <= truth && truth <= interval.High) {
+			t.missed++
+		}
+		t.rounds++
+	}
+}
+
+// margin is by how many standard errors the design keeps the nearer of the two promises.
+func (t tally) margin() float64 {
+	under := func(rate, limit float64) float64 {
+		return (limit - rate) / math.Sqrt(limit*(1-limit)/float64(t.rounds))
+	}
+	if t.design.change == oneRun || t.design.change.loss() > 0 {
+		return under(t.missRate(), maxMissed)
+	}
+	return min(under(t.missRate(), maxMissed), under(t.alarmRate(), maxAlarms))
+}
+
+// decide adds rounds until chance cannot explain which side of the promises the design is on. One
+// that is still too close to call after many rounds does not count as keeping them.
+func decide(d design) (t tally, kept bool) {
+	const batch, mostRounds, keptAbove, missedBelow = 100, 400_000, 3.5, -5
+	s, t := d.simulator(1), tally{design: d}
+	for {
+		s.play(&t, max(batch, t.rounds/4))
+		margin := t.margin()
+		if margin > keptAbove || margin < missedBelow || t.rounds >= mostRounds {
+			return t, margin > keptAbove
 		}
 	}
-	return float64(passes) / float64(w.repeats)
 }
 
-// draw runs an agent, an equal one, and one that loses the given part of its passes.
-func (w world) draw(rng *rand.Rand, loss float64) (rate, equal, worse Sample) {
-	rate.Single, equal.Single, worse.Single = w.repeats == 1, w.repeats == 1, w.repeats == 1
-	var chance float64
-	for i := range w.cases {
-		if i%w.group == 0 {
-			chance = w.least + (w.most-w.least)*rng.Float64()
+// measure plays a fixed number of rounds. A new seed keeps it from inheriting the luck that made a
+// design look worst.
+func measure(d design, seed uint64, rounds int) tally {
+	t := tally{design: d}
+	d.simulator(seed).play(&t, rounds)
+	return t
+}
+
+func inParallel(designs []design, do func(design) tally) []tally {
+	tallies := make([]tally, len(designs))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, d := range designs {
+		group.Go(func() error {
+			tallies[i] = do(d)
+			return nil
+		})
+	}
+	_ = group.Wait() // no call fails
+	return tallies
+}
+
+func checkPromises(t *testing.T, designs []design) []tally {
+	t.Helper()
+	return inParallel(designs, func(d design) tally {
+		result, kept := decide(d)
+		if !kept {
+			t.Errorf("%v: the interval covers %.2f%% and the gate fires on %.2f%%, in %d rounds",
+				d, 100-100*result.missRate(), 100*result.fireRate(), result.rounds)
 		}
-		base := w.trials(rng, chance)
-		rate.Values = append(rate.Values, base)
-		equal.Values = append(equal.Values, w.trials(rng, chance)-base)
-		worse.Values = append(worse.Values, w.trials(rng, chance*(1-loss))-base)
-		rate.Groups = append(rate.Groups, strconv.Itoa(i/w.group))
-	}
-	equal.Groups, worse.Groups = rate.Groups, rate.Groups
-	return rate, equal, worse
+		return result
+	})
 }
 
-func tally(count *float64, happened bool) {
-	if happened {
-		*count += 1.0 / rounds
+func TestSimulationFull(t *testing.T) {
+	if os.Getenv("EVALCTL_SIMULATE") == "" {
+		t.Skip("takes minutes: make simulate")
+	}
+	tallies := checkPromises(t, grid())
+	isRate := func(t tally) bool { return t.design.change == oneRun }
+	rates := slices.DeleteFunc(slices.Clone(tallies), func(t tally) bool { return !isRate(t) })
+	differences := slices.DeleteFunc(tallies, isRate)
+	t.Logf("%d designs of one run, %d of two", len(rates), len(differences))
+	logWorst(t, "the rate's interval misses", rates, tally.missRate)
+	logWorst(t, "the difference's interval misses", differences, tally.missRate)
+	logWorst(t, "the gate fires on equal agents", differences, tally.alarmRate)
+}
+
+// logWorst narrows the designs down to the worst, with more rounds at each step.
+func logWorst(t *testing.T, what string, tallies []tally, rate func(tally) float64) {
+	t.Helper()
+	worstFirst := func(a, b tally) int { return cmp.Compare(rate(b), rate(a)) }
+	for i, step := range []struct{ designs, rounds int }{{40, 10_000}, {3, 100_000}} {
+		slices.SortStableFunc(tallies, worstFirst)
+		designs := make([]design, step.designs)
+		for j := range designs {
+			designs[j] = tallies[j].design
+		}
+		tallies = inParallel(designs, func(d design) tally { return measure(d, uint64(2+i), step.rounds) })
+	}
+	slices.SortStableFunc(tallies, worstFirst)
+	for _, worst := range tallies {
+		t.Logf("%s in %.2f%% of %d rounds: %v", what, 100*rate(worst), worst.rounds, worst.design)
 	}
 }
 
-func (i Interval) covers(x float64) bool { return i.Low <= x && x <= i.High }
+// hardest has the designs that come nearest to a limit, and those in which simpler methods fail.
+func hardest() []design {
+	return []design{
+		{20, each(1), each(5), ungrouped, 0.95, alike, sameAgent},
+		{50, each(1), each(20), ungrouped, 0.95, alike, sameAgent},
+		{50, each(1), each(20), ungrouped, 0.95, spread, equalAgent},
+		{70, each(1), each(1), oneLarge, 0.5, spread, sameAgent},
+		{70, each(5), each(5), oneLarge, 0.5, spread, equalAgent},
+		{50, each(20), repeats{}, ungrouped, 0.99, someFixed, oneRun},
+		{20, each(5), repeats{}, ungrouped, 0.95, spread, oneRun},
+		{20, each(20), each(20), ungrouped, 0.99, alike, rareBreaks},
+		{20, each(1), each(1), ungrouped, 0.8, allFixed, losesAThird},
+		{50, each(20), each(20), fives, 0.95, allFixed, losesAThird},
+	}
+}
 
-// Run with -v for the figures. At 2,000 rounds each has a standard error of about half a point.
-func TestSimulation(t *testing.T) {
+func TestSimulationQuick(t *testing.T) {
 	if testing.Short() {
 		t.Skip("simulates thousands of runs")
 	}
-	const loss = 1.0 / 3
-	for _, w := range []world{
-		{"20 cases, 1 trial", 20, 1, 1, 0, 1, 0.935},
-		{"164 cases, 1 trial", 164, 1, 1, 0, 1, 0.935},
-		{"20 cases, 5 trials", 20, 5, 1, 0, 1, 0.935},
-		{"100 cases, 5 trials", 100, 5, 1, 0, 1, 0.935},
-		{"20 groups of 5, 1 trial", 100, 1, 5, 0, 1, 0.935},
-		{"20 groups of 5, 3 trials", 100, 3, 5, 0, 1, 0.935},
-		{"50 cases near 95%, 1 trial", 50, 1, 1, 0.9, 1, 0.935},
-		// A t interval is too short when few trials fail.
-		{"20 cases near 95%, 5 trials", 20, 5, 1, 0.9, 1, 0.85},
-	} {
-		t.Run(w.name, func(t *testing.T) {
-			t.Parallel()
-			rng := rand.New(rand.NewPCG(1, 2))
-			truth := (w.least + w.most) / 2
-			var alarms, rateCovered, differenceCovered, power float64
-			for range rounds {
-				rate, equal, worse := w.draw(rng, loss)
-				drop := Paired(worse)
-				tally(&alarms, Paired(equal).P < Alpha)
-				tally(&rateCovered, Rate(rate).covers(truth))
-				tally(&differenceCovered, drop.covers(-loss*truth))
-				tally(&power, drop.P < Alpha && drop.Value < 0)
-			}
-			t.Logf("equal agents told apart %.1f%%; coverage of the rate %.1f%%, of the difference %.1f%%; loss of a third found %.1f%%",
-				100*alarms, 100*rateCovered, 100*differenceCovered, 100*power)
-			if alarms > 0.065 || rateCovered < w.coverage || differenceCovered < 0.935 {
-				t.Error("beyond what chance explains")
-			}
-		})
-	}
+	designs := slices.DeleteFunc(grid(), func(d design) bool { return d.cases > 50 })
+	rng := rand.New(rand.NewPCG(1, 2))
+	rng.Shuffle(len(designs), func(i, j int) { designs[i], designs[j] = designs[j], designs[i] })
+	checkPromises(t, slices.Concat(hardest(), designs[:100]))
 }

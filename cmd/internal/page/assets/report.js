@@ -15,7 +15,7 @@ function notices() {
 function intervalLine(rate) {
   if (rate.value == null) return "No trial has finished.";
   if (rate.low == null) return "95% interval unavailable: too little data.";
-  const method = rate.method.replace("wilson", "Wilson").replace(/\bt$/, "t interval");
+  const method = rate.method.replace("clopper-pearson", "Clopper–Pearson");
   return ["95% interval ", el("b", bounds(rate, percent)), el("span.note", ` · ${method}`)];
 }
 
