@@ -2,11 +2,8 @@ package artifacts
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 
 	"evalctl/artifacts/diag"
-	"evalctl/artifacts/figure"
 	"evalctl/artifacts/internal/stats"
 )
 
@@ -23,7 +20,7 @@ func Compare(base, next *Report) (*Comparison, error) {
 	c.Base = Side{base.RunID, base.Runner, passRate(before), countTrials(before)}
 	c.New = Side{next.RunID, next.Runner, passRate(after), countTrials(after)}
 	c.listChanges(before, after)
-	c.judge(difference(before, after))
+	c.judge(difference(before, after), errorEffect(before, after))
 	c.measure(base, next)
 	return c, nil
 }
@@ -75,58 +72,45 @@ func difference(before, after []*CaseResult) stats.Difference {
 	return stats.Paired(base, next)
 }
 
-func (c *Comparison) judge(d stats.Difference) {
-	c.Difference, c.PValue, c.Test = estimate(d.Interval), available(d.P), d.Test
-	c.Verdict = Inconclusive
-	if d.P < stats.Alpha {
-		c.Verdict = Improved
-		if d.Value < 0 {
-			c.Verdict = Regressed
-		}
-	}
-	c.Sentence = c.sentence(d)
-}
-
-func (c *Comparison) sentence(d stats.Difference) string {
-	change := "is unchanged at " + figure.Percent(*c.New.PassRate.Value)
-	if d.Value != 0 {
-		verb := "rose"
-		if d.Value < 0 {
-			verb = "fell"
-		}
-		change = fmt.Sprintf("%s %s points, from %s to %s", verb, figure.Points(math.Abs(d.Value)),
-			figure.Percent(*c.Base.PassRate.Value), figure.Percent(*c.New.PassRate.Value))
-	}
-	if c.PValue == nil {
-		return fmt.Sprintf("Too little data to tell: the pass rate %s, over only one case or group.", change)
-	}
-	evidence := fmt.Sprintf("(95%% interval %s to %s points, %s)", figure.SignedPoints(d.Low), figure.SignedPoints(d.High), figure.PValue(d.P))
-	switch {
-	case c.Verdict == Regressed:
-		return fmt.Sprintf("The new run is worse: the pass rate %s, which is more than noise %s.", change, evidence)
-	case c.Verdict == Improved:
-		return fmt.Sprintf("The new run is better: the pass rate %s, which is more than noise %s.", change, evidence)
-	case d.Value == 0:
-		return fmt.Sprintf("No clear difference: the pass rate %s %s.", change, evidence)
-	}
-	return fmt.Sprintf("No clear difference: the pass rate %s, which could be noise %s.", change, evidence)
-}
-
 // measure compares time and metrics over all trials of each run, since reports keep no metrics by case.
 func (c *Comparison) measure(base, next *Report) {
-	c.Duration = Shift{base.perTrial(float64(base.Stats.Duration.Total)), next.perTrial(float64(next.Stats.Duration.Total))}
+	c.Duration = Shift{Base: base.perTrial(base.Stats.Duration.Total), New: next.perTrial(next.Stats.Duration.Total)}
+	c.Scoring = Shift{Base: base.scoringPerTrial(), New: next.scoringPerTrial()}
 	c.Metrics = map[string]Shift{}
-	for name, sum := range base.Stats.Metrics {
-		c.Metrics[name] = Shift{Base: base.perTrial(sum)}
-	}
-	for name, sum := range next.Stats.Metrics {
-		c.Metrics[name] = Shift{Base: c.Metrics[name].Base, New: next.perTrial(sum)}
+	for _, report := range []*Report{base, next} {
+		for name := range report.Stats.Metrics {
+			var shift Shift
+			shift.Base, shift.BaseUnreported = base.metricPerTrial(name)
+			shift.New, shift.NewUnreported = next.metricPerTrial(name)
+			c.Metrics[name] = shift
+		}
 	}
 }
 
-func (r *Report) perTrial(sum float64) *float64 {
+func (r *Report) perTrial(ms int64) *float64 {
 	if n := r.Run.StatusCounts.Total(); n > 0 {
-		return new(sum / float64(n))
+		return new(float64(ms) / float64(n))
 	}
 	return nil
+}
+
+// scoringPerTrial is nil for a run that records no such time, which is not the same as a fast one.
+func (r *Report) scoringPerTrial() *float64 {
+	if r.Stats.ScoringMS == 0 {
+		return nil
+	}
+	return r.perTrial(r.Stats.ScoringMS)
+}
+
+func (r *Report) metricPerTrial(name string) (mean *float64, unreported int) {
+	if by, found := r.Stats.ByMetric[name]; found {
+		return &by.PerTrial, by.Unreported
+	}
+	// A report decoded from the JSON of an earlier release has only the sums.
+	sum, found := r.Stats.Metrics[name]
+	trials := r.Run.StatusCounts.Total()
+	if !found || trials == 0 {
+		return nil, 0
+	}
+	return new(sum / float64(trials)), 0
 }

@@ -2,6 +2,7 @@ package artifacts_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -96,5 +97,49 @@ func TestNoCaseInCommon(t *testing.T) {
 	next.Cases[0].ID = "other"
 	if _, err := artifacts.Compare(scored("a", 1, "1"), next); !diag.Is(err, diag.CaseNotFound) || diag.First(err).Hint == "" {
 		t.Errorf("got %v", err)
+	}
+}
+
+// played is a report with a case for each word, whose letters are its trials: p, f or e.
+func played(runID, words string) *artifacts.Report {
+	rep := &artifacts.Report{RunID: runID}
+	statuses := map[rune]artifacts.Status{'p': artifacts.Pass, 'f': artifacts.Fail, 'e': artifacts.Error}
+	for i, word := range strings.Fields(words) {
+		c := artifacts.CaseResult{Case: artifacts.Case{ID: fmt.Sprint("c", i)}, Passes: strings.Count(word, "p"), Trials: len(word)}
+		for _, letter := range word {
+			c.Results = append(c.Results, artifacts.TrialResult{Status: statuses[letter]})
+		}
+		rep.Cases = append(rep.Cases, c)
+	}
+	return rep
+}
+
+func TestVerdictSaysHowMuchIsErrors(t *testing.T) {
+	n := strings.Repeat
+	for name, tc := range map[string]struct {
+		base, next         string
+		fromErrors         float64
+		headline, sentence string
+	}{
+		"an outage": {n("p ", 30), n("p p e ", 10), -1.0 / 3, "regressed, all of the drop from errors",
+			"Errors account for all of the drop: 10 of 30 trials errored, against 0 of 30 in the base."},
+		"an outage and a worse agent": {n("p ", 30), n("p f e ", 10), -1.0 / 3, "regressed, 50.0% of the drop from errors",
+			"Errors account for 50.0% of the drop"},
+		"errors where the base failed": {n("p f ", 10), n("f e ", 10), 0, "regressed", "Errors account for none of the drop"},
+		"errors that would have passed half of the time": {n("ppff ", 10), n("ffee ", 10), -0.25,
+			"regressed, 50.0% of the drop from errors", "20 of 40 trials errored"},
+		"errors in both": {n("pep ", 10), n("fef ", 10), 0, "regressed", "none of the drop: 10 of 30 trials errored, against 10"},
+		"an outage in the base": {n("p p e ", 10), n("p ", 30), 1.0 / 3, "improved, all of the rise from errors",
+			"Errors account for all of the rise"},
+		"too few to tell":     {"p p p", "p p e", -1.0 / 3, "inconclusive", "Errors account for all of the drop"},
+		"more than the whole": {"p p f", "e e p", -1.0 / 3, "inconclusive", "Errors account for all of the drop"},
+	} {
+		c := compare(t, played("a", tc.base), played("b", tc.next))
+		if math.Abs(c.FromErrors-tc.fromErrors) > 1e-12 || c.Headline() != tc.headline || !strings.Contains(c.Sentence, tc.sentence) {
+			t.Errorf("%s: %v from errors; %s; %s", name, c.FromErrors, c.Headline(), c.Sentence)
+		}
+	}
+	if c := compare(t, played("a", "p p"), played("b", "p f")); strings.Contains(c.Sentence, "rror") {
+		t.Errorf("without errors: %s", c.Sentence)
 	}
 }

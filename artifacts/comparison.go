@@ -18,7 +18,10 @@ type Comparison struct {
 	// Sentence is the verdict in plain words.
 	Sentence string `json:"sentence"`
 	// Difference is the new pass rate less the base's, over the paired cases.
-	Difference  Estimate `json:"difference"`
+	Difference Estimate `json:"difference"`
+	// FromErrors is the part of the difference that comes from more or fewer trials erroring. It is
+	// between 0 and the difference.
+	FromErrors  float64  `json:"difference_from_errors"`
 	PValue      *float64 `json:"p_value"` // two-sided; nil when there is too little data
 	Test        string   `json:"test"`
 	PairedCount int      `json:"paired_count"`
@@ -28,8 +31,9 @@ type Comparison struct {
 	// Unmatched lists the cases that only one run has, Changed those whose definition differs.
 	Unmatched []string `json:"unmatched"`
 	Changed   []string `json:"changed"`
-	// Duration and Metrics compare the means per trial, over the whole runs.
+	// Duration, Scoring and Metrics compare the means per trial, over the whole runs.
 	Duration Shift            `json:"duration_ms"`
+	Scoring  Shift            `json:"scoring_ms"`
 	Metrics  map[string]Shift `json:"metrics"`
 }
 
@@ -45,4 +49,7 @@ type Side struct {
 type Shift struct {
 	Base *float64 `json:"base"`
 	New  *float64 `json:"new"`
+	// BaseUnreported and NewUnreported count the trials that a side's mean leaves out, since they reported none.
+	BaseUnreported int `json:"base_unreported,omitempty"`
+	NewUnreported  int `json:"new_unreported,omitempty"`
 }

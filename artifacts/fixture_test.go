@@ -93,7 +93,7 @@ func outcome(id string, repeat int, status artifacts.Status) trial {
 	default:
 		v.ErrorCode, v.Error = diag.RunnerTimeout, "no answer in 5s"
 	}
-	return trial{v, artifacts.Execution{DurationMS: int64(100 * repeat)}}
+	return trial{v, artifacts.Execution{DurationMS: int64(100 * repeat), TimedOut: status == artifacts.Error}}
 }
 
 func (tr trial) store(t testing.TB, run *artifacts.Run) *artifacts.Trial {

@@ -21,6 +21,7 @@ type manifest struct {
 	RunDigest     string `json:"run_digest"`
 	TrialsDigest  string `json:"trials_digest"`
 	ReportDigest  string `json:"report_digest"`
+	LimitsDigest  string `json:"limits_digest,omitempty"`
 }
 
 // Complete writes the report and then the manifest, after which the run never changes. The
@@ -31,7 +32,7 @@ func (r *Run) Complete() (*Report, error) {
 	// Each trial took its hidden files and scorers from the snapshot again.
 	background.Go(r.checkSnapshot)
 	// The lock's holder has written or recovered every trial, so their records are enough.
-	report, trialsDigest, err := r.summarize(scanOptions{})
+	report, read, err := r.summarize(scanOptions{})
 	backgroundErr := background.Wait()
 	if err := errors.Join(err, backgroundErr); err != nil {
 		return nil, err
@@ -43,27 +44,28 @@ func (r *Run) Complete() (*Report, error) {
 	if err := r.perm.Replace(filepath.Join(r.Dir, reportFile), markdown.Bytes()); err != nil {
 		return nil, err
 	}
-	data, err := encode(r.manifest(report, trialsDigest, markdown.Bytes()))
+	data, err := encode(r.manifest(report, read, markdown.Bytes()))
 	if err != nil {
 		return nil, err
 	}
 	return report, r.perm.Replace(filepath.Join(r.Dir, manifestFile), data)
 }
 
-func (r *Run) manifest(report *Report, trialsDigest string, markdown []byte) manifest {
+func (r *Run) manifest(report *Report, read digests, markdown []byte) manifest {
 	return manifest{
 		FormatVersion: r.Info.FormatVersion,
 		RunID:         r.Info.RunID,
 		ReportHash:    report.ReportHash,
 		StatusCounts:  report.Run.StatusCounts,
 		RunDigest:     r.Digest,
-		TrialsDigest:  trialsDigest,
+		TrialsDigest:  read.trials,
+		LimitsDigest:  read.limits,
 		ReportDigest:  digest(markdown),
 	}
 }
 
 // checkManifest compares the stored manifest with the one that the run's files give now.
-func (r *Run) checkManifest(report *Report, trialsDigest string) error {
+func (r *Run) checkManifest(report *Report, read digests) error {
 	stored, err := r.readManifest()
 	if err != nil {
 		return err
@@ -73,7 +75,10 @@ func (r *Run) checkManifest(report *Report, trialsDigest string) error {
 	if err != nil {
 		return damaged(reportPath, err)
 	}
-	now := r.manifest(report, trialsDigest, markdown)
+	now := r.manifest(report, read, markdown)
+	if stored.LimitsDigest == "" {
+		now.LimitsDigest = "" // a release that does not know the file may have completed the run
+	}
 	if now == stored {
 		return nil
 	}
@@ -102,6 +107,8 @@ func alteredFile(stored, now manifest) string {
 		return casesDir
 	case now.ReportDigest != stored.ReportDigest:
 		return reportFile
+	case now.LimitsDigest != stored.LimitsDigest:
+		return limitsFile
 	default:
 		return manifestFile
 	}

@@ -55,6 +55,9 @@ func (r *Report) writeHeadline(d *markdown.Doc) {
 	d.Blockf("**Pass rate %s** (95%% interval %s)", figure.Rate(rate.Value), figure.Interval(rate.Low, rate.High))
 	d.Blockf("%d passed, %d failed, %d errored: %s of %s.", counts.Pass, counts.Fail, counts.Error,
 		figure.Plural(counts.Total(), "trial"), figure.Plural(len(r.Cases), "case"))
+	if n := r.Run.PassedAfterTimeout; n > 0 {
+		d.Blockf("**%s passed only on a retry after a timeout.**", figure.Plural(n, "trial"))
+	}
 	if r.Partial {
 		d.Blockf("**The run is not complete:** %d of %s finished.", counts.Total(), figure.Plural(r.Run.TrialCount, "trial"))
 	}
@@ -82,6 +85,9 @@ func (r *Report) facts() []string {
 	}
 	if r.Run.Retries > 0 {
 		facts = append(facts, "Retried: "+figure.Plural(r.Run.Retries, "attempt"))
+	}
+	if r.Run.Restarts > 0 {
+		facts = append(facts, "Restarted: "+figure.Plural(r.Run.Restarts, "execution"))
 	}
 	facts = append(facts, "Interval: "+r.Stats.PassRate.Method, "Report hash: "+literal(r.ReportHash))
 	for _, w := range r.Warnings[:min(len(r.Warnings), markdown.MaxRows)] {
@@ -130,19 +136,22 @@ func (r *Report) writeScorers(d *markdown.Doc) {
 }
 
 func (r *Report) writeCosts(d *markdown.Doc) {
-	trials := float64(r.Run.StatusCounts.Total())
-	if trials == 0 {
+	if r.Run.StatusCounts.Total() == 0 {
 		return
 	}
 	t := r.Stats.Duration
 	d.Blockf("## Time")
-	d.Blockf("Median %s, p90 %s, p99 %s, longest %s; %s in all.", figure.Elapsed(t.P50), figure.Elapsed(t.P90),
+	d.Blockf("Runner: median %s, p90 %s, p99 %s, longest %s; %s in all.", figure.Elapsed(t.P50), figure.Elapsed(t.P90),
 		figure.Elapsed(t.P99), figure.Elapsed(t.Max), figure.Elapsed(t.Total))
-	if names := slices.Sorted(maps.Keys(r.Stats.Metrics)); len(names) > 0 {
+	if r.Stats.ScoringMS > 0 {
+		d.Blockf("Scorers: %s in all.", figure.Elapsed(r.Stats.ScoringMS))
+	}
+	if names := slices.Sorted(maps.Keys(r.Stats.ByMetric)); len(names) > 0 {
 		d.Blockf("## Metrics")
 		d.Table([]string{"metric", "total", "per trial"}, len(names), func(i int) []string {
-			sum := r.Stats.Metrics[names[i]]
-			return []string{literal(names[i]), figure.Quantity(sum), figure.Quantity(sum / trials)}
+			name, by := names[i], r.Stats.ByMetric[names[i]]
+			total := figure.Total(r.Stats.Metrics[name], r.Limits.Budget[name])
+			return []string{literal(name), total, figure.Quantity(by.PerTrial) + figure.Unreported(by.Unreported)}
 		})
 	}
 }
@@ -182,7 +191,7 @@ func reasonLines(reasons []Reason) string {
 // WriteMarkdown writes the comparison for a pull request: the verdict first, and under 64 KiB.
 func (c *Comparison) WriteMarkdown(w io.Writer) error {
 	var d markdown.Doc
-	d.Blockf("## %s against %s: %s", literal(c.New.RunID), literal(c.Base.RunID), c.Verdict)
+	d.Blockf("## %s against %s: %s", literal(c.New.RunID), literal(c.Base.RunID), c.Headline())
 	d.Blockf("%s", c.Sentence)
 	sides := []Side{c.Base, c.New}
 	d.Table([]string{"run", "runner", "pass rate", "95% interval", "passed", "failed", "errored"}, len(sides), func(i int) []string {
@@ -200,14 +209,25 @@ func (c *Comparison) WriteMarkdown(w io.Writer) error {
 			d.Blockf("**%s (%d):** %s", list.title, len(list.ids), literals(list.ids))
 		}
 	}
-	names := slices.Sorted(maps.Keys(c.Metrics))
-	d.Table([]string{"per trial, over the whole runs", "base", "new", "change"}, 1+len(names), func(i int) []string {
-		if i == 0 {
-			return append([]string{"time"}, figure.Shift(c.Duration.Base, c.Duration.New, figure.Elapsed[float64])...)
-		}
-		m := c.Metrics[names[i-1]]
-		return append([]string{markdown.Literal(cut(names[i-1], maxLabelBytes))}, figure.Shift(m.Base, m.New, figure.Quantity)...)
-	})
+	c.writeCosts(&d)
 	_, err := io.WriteString(w, d.String())
 	return err
+}
+
+func (c *Comparison) writeCosts(d *markdown.Doc) {
+	var rows [][]string
+	add := func(title string, s Shift, format func(float64) string) {
+		cells := figure.Shift(s.Base, s.New, format)
+		base, next := cells[0]+figure.Unreported(s.BaseUnreported), cells[1]+figure.Unreported(s.NewUnreported)
+		rows = append(rows, []string{title, base, next, cells[2]})
+	}
+	add("time", c.Duration, figure.Elapsed[float64])
+	if c.Scoring != (Shift{}) {
+		add("scorers' time", c.Scoring, figure.Elapsed[float64])
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Metrics)) {
+		add(markdown.Literal(cut(name, maxLabelBytes)), c.Metrics[name], figure.Quantity)
+	}
+	header := []string{"per trial, over the whole runs", "base", "new", "change"}
+	d.Table(header, len(rows), func(i int) []string { return rows[i] })
 }

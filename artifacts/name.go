@@ -22,6 +22,26 @@ func (id TrialID) String() string {
 	return name
 }
 
+// parseTrialName splits what [TrialID.String] gives. Ok is false for any other name, such as that of a
+// trial that is being written.
+func parseTrialName(name string) (escapedCase string, repeat int, ok bool) {
+	escapedCase, number, found := strings.Cut(name, "@")
+	if strings.HasPrefix(name, ".") {
+		return "", 0, false
+	}
+	if !found {
+		return escapedCase, 1, true
+	}
+	repeat, ok = parseNumber(number)
+	return escapedCase, repeat, ok && repeat > 1
+}
+
+// parseNumber accepts only the way in which we write a number.
+func parseNumber(text string) (n int, ok bool) {
+	n, err := strconv.Atoi(text)
+	return n, err == nil && strconv.Itoa(n) == text
+}
+
 // IsPlain reports whether name can be a file name as it is: letters, digits, '.', '_' and '-',
 // starting with a letter or digit.
 func IsPlain(name string) bool {

@@ -15,6 +15,8 @@ type Report struct {
 	Runner     string     `json:"runner"` // its name, or else its command
 	CreatedTS  time.Time  `json:"created_ts"`
 	Provenance Provenance `json:"provenance"`
+	// Limits are those in force, which may have been changed since the run began.
+	Limits Limits `json:"limits"`
 	// Partial is set when the run is not complete; only finished trials are counted.
 	Partial  bool         `json:"partial"`
 	Run      Summary      `json:"run"`
@@ -33,6 +35,10 @@ type Summary struct {
 	StatusCounts Counts `json:"status_counts"`
 	// Retries counts the attempts that errored and were executed again.
 	Retries int `json:"retried_attempts"`
+	// Restarts counts the executions that were done again because of the machine: see [Restart].
+	Restarts int `json:"restarts"`
+	// PassedAfterTimeout counts the trials that passed only on a retry, after their runner had timed out.
+	PassedAfterTimeout int `json:"passed_after_timeout"`
 }
 
 // CaseResult sums up the finished trials of one case.
@@ -50,7 +56,10 @@ type CaseResult struct {
 type TrialResult struct {
 	Repeat     int
 	Status     Status
-	DurationMS int64
+	DurationMS int64 // of the runner
+	ScoringMS  int64
+	// Timeouts counts the earlier attempts in which the runner timed out.
+	Timeouts int
 }
 
 // Failure is a trial that did not pass. Long findings are cut; the trial's own files are whole.
@@ -74,8 +83,20 @@ type Stats struct {
 	ByTag    map[string]TagStats    `json:"by_tag"`
 	ByScorer map[string]ScorerStats `json:"by_scorer"`
 	Duration Durations              `json:"duration_ms"`
-	// Metrics sums what the runner reported, over retried attempts too.
-	Metrics map[string]float64 `json:"metrics"`
+	// ScoringMS is how long the command scorers took in all. It is 0 if the run did not record that.
+	ScoringMS int64 `json:"scoring_ms"`
+	// Metrics sums what the runner reported, over retried attempts and restarts too.
+	Metrics  map[string]float64     `json:"metrics"`
+	ByMetric map[string]MetricStats `json:"by_metric"`
+}
+
+// MetricStats covers the trials that reported one metric. One that did not, such as a trial that
+// timed out, has spent an unknown amount and not 0.
+type MetricStats struct {
+	PerTrial float64 `json:"per_trial"`
+	// Reported counts the trials behind that mean, and Unreported the finished trials that it leaves out.
+	Reported   int `json:"reported"`
+	Unreported int `json:"unreported"`
 }
 
 // Estimate is a figure with its 95% interval. A nil part is unavailable for lack of data.
@@ -110,17 +131,23 @@ type Durations struct {
 }
 
 // Report verifies every stored file and sums up the run. It fails with [diag.RunCorrupt] if
-// evidence was altered, and with [diag.RunInFlight] if the run is not complete.
+// evidence was altered, with [diag.RunInFlight] if the run is not complete, and with
+// [diag.RunNotFound] if it is removed meanwhile.
 func (r *Run) Report() (*Report, error) {
+	report, err := r.verifiedReport()
+	return report, r.unlessRemoved(err)
+}
+
+func (r *Run) verifiedReport() (*Report, error) {
 	if !r.Completed() {
 		return nil, diag.RunInFlight.Errorf("run %s is not complete", r.Info.RunID).
 			Hintf("wait for it, or see its finished trials with: evalctl report %s --partial", r.Info.RunID)
 	}
-	report, trialsDigest, err := r.summarize(scanOptions{verify: true})
+	report, read, err := r.summarize(scanOptions{verify: true})
 	if err != nil {
 		return nil, err
 	}
-	if err := r.checkManifest(report, trialsDigest); err != nil {
+	if err := r.checkManifest(report, read); err != nil {
 		return nil, err
 	}
 	if err := r.checkSnapshot(); err != nil {
@@ -135,5 +162,9 @@ func (r *Run) PartialReport() (*Report, error) {
 		return r.Report()
 	}
 	report, _, err := r.summarize(scanOptions{verify: true, partial: true})
+	// Without an error too, since the trials of a removed run look like unfinished ones.
+	if removed := r.CheckPresent(); removed != nil {
+		return nil, removed
+	}
 	return report, err
 }

@@ -42,11 +42,11 @@ func TestReport(t *testing.T) {
 
 	wantAll(t, jsonOf(t, rep),
 		`"runner":"sh agent.sh"`,
-		`"run":{"ok":false,"case_count":3,"trial_count":12,"status_counts":{"pass":6,"fail":5,"error":1},"retried_attempts":0}`,
+		`"run":{"ok":false,"case_count":3,"trial_count":12,"status_counts":{"pass":6,"fail":5,"error":1},"retried_attempts":0,`,
 		`"status":"pass","ok":true,"passes":4,"trials":4},{"id":"flaky"`,
 		`"status":"fail","ok":false,"passes":2,"trials":4},{"id":"broken","digest":"d","status":"error"`,
 		`{"id":"broken","repeat":2,"status":"error","error_code":"E_RUNNER_TIMEOUT","error":"no answer in 5s","scores":[]}`,
-		`"pass_rate":{"value":0.5,"low":0.05`, `"method":"adjusted clopper-pearson"}`,
+		`"pass_rate":{"value":0.5,"low":0.06`, `"method":"adjusted clopper-pearson"}`,
 		`"flaky":["flaky"]`,
 		`"easy":{"case_count":2,"status_counts":{"pass":6,"fail":2,"error":0},"pass_rate":{"value":0.75,`,
 		`"exact":{"required":true,"status_counts":{"pass":6,"fail":5,"error":0},"mean_score":0.5454`,

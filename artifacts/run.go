@@ -5,6 +5,7 @@
 //	index.jsonl       one [Case] a line, in the suite's order
 //	suite-snapshot/   the suite as acknowledged
 //	events.jsonl      the run's log
+//	limits.json       the [Limits] in force, if they were changed
 //	cases/NAME/       one [Trial], named by its [TrialID]
 //	attempts/NAME#N/  an attempt that errored and was retried
 //	report.md         the report, for people
@@ -23,6 +24,7 @@ package artifacts
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -42,6 +44,7 @@ const (
 	indexFile    = "index.jsonl"
 	snapshotDir  = "suite-snapshot"
 	eventsFile   = "events.jsonl"
+	limitsFile   = "limits.json"
 	casesDir     = "cases"
 	attemptsDir  = "attempts"
 	reportFile   = "report.md"
@@ -83,6 +86,9 @@ func Open(dir string) (*Run, error) {
 		return nil, damaged(path, errors.New("it plans no trials"))
 	}
 	r.perm, err = atomicfile.PermOf(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, notARun(dir)
+	}
 	return r, err
 }
 
@@ -122,6 +128,25 @@ func exists(path string) bool {
 	return err == nil
 }
 
+// CheckPresent fails with [diag.RunNotFound] if the run was removed after it was opened, even if
+// another has taken its id. Readers take no lock, so a prune can happen under them.
+func (r *Run) CheckPresent() error {
+	current, err := Open(r.Dir)
+	if diag.Is(err, diag.RunNotFound) || (err == nil && current.Digest != r.Digest) {
+		return diag.RunNotFound.Errorf("run %s was removed while it was being read", r.Info.RunID).
+			Hintf("list the runs with: evalctl jobs list")
+	}
+	return nil
+}
+
+// unlessRemoved returns an error of reading the run, or its cause if that is the run's removal.
+func (r *Run) unlessRemoved(err error) error {
+	if err == nil {
+		return nil
+	}
+	return cmp.Or(r.CheckPresent(), err)
+}
+
 // SnapshotDir is where the run keeps its suite.
 func (r *Run) SnapshotDir() string { return filepath.Join(r.Dir, snapshotDir) }
 
@@ -133,22 +158,38 @@ func (r *Run) Completed() bool { return exists(filepath.Join(r.Dir, manifestFile
 
 // Cases lists the run's cases in the suite's order.
 func (r *Run) Cases() ([]Case, error) {
+	var cases []Case
+	err := r.readIndex(func(c Case) bool {
+		cases = append(cases, c)
+		return true
+	})
+	if err != nil {
+		return nil, r.unlessRemoved(err)
+	}
+	return cases, nil
+}
+
+// readIndex verifies the whole index, and then decodes its cases for as long as visit wants more.
+func (r *Run) readIndex(visit func(Case) (more bool)) error {
 	path := filepath.Join(r.Dir, indexFile)
 	data, err := atomicfile.ReadFile(path, 4*maxRecord)
 	if err != nil {
-		return nil, damaged(path, err)
+		return damaged(path, err)
 	}
 	if digest(data) != r.Info.IndexDigest || bytes.Count(data, []byte("\n")) != r.Info.CaseCount {
-		return nil, damaged(path, errAltered)
+		return damaged(path, errAltered)
 	}
-	cases := make([]Case, r.Info.CaseCount)
 	dec := json.NewDecoder(bytes.NewReader(data))
-	for i := range cases {
-		if err := dec.Decode(&cases[i]); err != nil {
-			return nil, damaged(path, err)
+	for range r.Info.CaseCount {
+		var c Case
+		if err := dec.Decode(&c); err != nil {
+			return damaged(path, err)
+		}
+		if !visit(c) {
+			break
 		}
 	}
-	return cases, nil
+	return nil
 }
 
 // Published counts the trials that have appeared, without reading them.
@@ -167,19 +208,22 @@ func (r *Run) Published() (int, error) {
 }
 
 // Trial reads a published trial, as [OpenTrial] does.
-func (r *Run) Trial(id TrialID) (*Trial, error) { return openAs(id, r.trialDir(id)) }
+func (r *Run) Trial(id TrialID) (*Trial, error) { return r.openAs(id, r.trialDir(id)) }
 
 // Attempt reads attempt n of a trial, if that attempt errored and was retried.
-func (r *Run) Attempt(id TrialID, n int) (*Trial, error) { return openAs(id, r.attemptDir(id, n)) }
+func (r *Run) Attempt(id TrialID, n int) (*Trial, error) {
+	return r.openAs(id, r.attemptDir(id, n))
+}
 
-func openAs(id TrialID, dir string) (*Trial, error) {
+func (r *Run) openAs(id TrialID, dir string) (*Trial, error) {
 	t, err := OpenTrial(dir)
 	if err != nil {
-		return t, err
+		return nil, r.unlessRemoved(err)
 	}
 	if t.ID() != id {
 		return nil, damaged(dir, errors.New("it holds another trial"))
 	}
+	t.run = r
 	return t, nil
 }
 

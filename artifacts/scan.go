@@ -4,9 +4,9 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
+	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -38,27 +38,89 @@ type scanner struct {
 	run     *Run
 	cases   []Case
 	retried map[string][]int // the stored attempts, by the name of their trial
+	// started lists the trials to read in a partial scan, which may be a few of millions.
+	started []trialOf
+}
+
+type trialOf struct {
+	c      *Case
+	repeat int
 }
 
 func (r *Run) newScanner(o scanOptions) (*scanner, error) {
-	cases, err := r.Cases()
+	s := &scanner{scanOptions: o, run: r}
+	if o.partial {
+		return s, s.listStarted()
+	}
+	var err error
+	s.cases, err = r.Cases()
 	if err != nil {
 		return nil, err
 	}
-	// Attempts are listed rather than counted from the verdict: a power cut may have torn one.
-	names, err := atomicfile.Names(filepath.Join(r.Dir, attemptsDir))
-	retried := map[string][]int{}
-	for _, name := range names {
-		trial, number, _ := strings.Cut(name, "#")
-		if n, err := strconv.Atoi(number); err == nil && strconv.Itoa(n) == number {
-			retried[trial] = append(retried[trial], n)
-		}
-	}
-	return &scanner{scanOptions: o, run: r, cases: cases, retried: retried}, err
+	return s, s.listAttempts()
 }
 
-// all yields every planned trial, by case and then by repeat. The readers take turns, so taking
-// from each in turn keeps the order.
+// listAttempts lists them rather than count them from the verdict: a power cut may have torn one.
+func (s *scanner) listAttempts() error {
+	names, err := atomicfile.Names(filepath.Join(s.run.Dir, attemptsDir))
+	if err != nil {
+		return err
+	}
+	s.retried = map[string][]int{}
+	for _, name := range names {
+		trial, number, _ := strings.Cut(name, "#")
+		if n, ok := parseNumber(number); ok {
+			s.retried[trial] = append(s.retried[trial], n)
+		}
+	}
+	return nil
+}
+
+// listStarted finds the trials that have a result or an attempt.
+func (s *scanner) listStarted() error {
+	names, err := atomicfile.Names(filepath.Join(s.run.Dir, casesDir))
+	if err != nil {
+		return err
+	}
+	// The attempts come second, so that they include all those of a trial that has a result.
+	if err := s.listAttempts(); err != nil {
+		return err
+	}
+	repeats := map[string][]int{} // by the escaped id of their case
+	for _, name := range slices.AppendSeq(names, maps.Keys(s.retried)) {
+		escaped, repeat, ok := parseTrialName(name)
+		if ok && repeat <= s.run.Info.Parameters.Repeat {
+			repeats[escaped] = append(repeats[escaped], repeat)
+		}
+	}
+	return s.run.readIndex(func(c Case) bool {
+		escaped := escape(c.ID)
+		slices.Sort(repeats[escaped])
+		for _, repeat := range slices.Compact(repeats[escaped]) {
+			s.started = append(s.started, trialOf{&c, repeat})
+		}
+		delete(repeats, escaped)
+		return len(repeats) > 0
+	})
+}
+
+func (s *scanner) count() int {
+	if s.partial {
+		return len(s.started)
+	}
+	return s.run.Info.TrialCount()
+}
+
+func (s *scanner) nth(i int) (c Case, repeat int) {
+	if s.partial {
+		return *s.started[i].c, s.started[i].repeat
+	}
+	repeats := s.run.Info.Parameters.Repeat
+	return s.cases[i/repeats], i%repeats + 1
+}
+
+// all yields the trials, by case and then by repeat. The readers take turns, so taking from each in
+// turn keeps the order.
 func (s *scanner) all() iter.Seq[scanned] {
 	return func(yield func(scanned) bool) {
 		var readers sync.WaitGroup
@@ -71,7 +133,7 @@ func (s *scanner) all() iter.Seq[scanned] {
 			lanes[i] = make(chan scanned, scanReadAhead)
 			readers.Go(func() { s.readFrom(i, lanes[i], stop) })
 		}
-		for i := range s.run.Info.TrialCount() {
+		for i := range s.count() {
 			if !yield(<-lanes[i%scanReaders]) {
 				return
 			}
@@ -80,10 +142,9 @@ func (s *scanner) all() iter.Seq[scanned] {
 }
 
 func (s *scanner) readFrom(first int, lane chan<- scanned, stop <-chan struct{}) {
-	repeats := s.run.Info.Parameters.Repeat
-	for i := first; i < s.run.Info.TrialCount(); i += scanReaders {
+	for i := first; i < s.count(); i += scanReaders {
 		select {
-		case lane <- s.read(s.cases[i/repeats], i%repeats+1):
+		case lane <- s.read(s.nth(i)):
 		case <-stop:
 			return
 		}

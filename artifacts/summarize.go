@@ -7,7 +7,6 @@ import (
 	"hash"
 	"io"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,23 +14,30 @@ import (
 	"evalctl/artifacts/diag"
 )
 
-// maxMetrics bounds the names summed, since a runner may invent new ones in every trial.
-const maxMetrics = 1000
+// digests cover what a report was made from, besides run.json.
+type digests struct {
+	trials string // their checksums, and those of their retried attempts
+	limits string
+}
 
-// summarize sums up the run's trials. The digest covers their checksums and their retried attempts'.
-func (r *Run) summarize(o scanOptions) (report *Report, trialsDigest string, err error) {
+// summarize sums up the run's trials.
+func (r *Run) summarize(o scanOptions) (*Report, digests, error) {
 	s, err := r.newScanner(o)
 	if err != nil {
-		return nil, "", err
+		return nil, digests{}, err
 	}
-	b := newReportBuilder(r.Info, o.partial)
+	limits, limitsDigest, err := r.readLimits()
+	if err != nil {
+		return nil, digests{}, err
+	}
+	b := newReportBuilder(r.Info, limits, o.partial)
 	for found := range s.all() {
 		if found.err != nil {
-			return nil, "", found.err
+			return nil, digests{}, found.err
 		}
 		b.add(found)
 	}
-	return b.finish(), digestOf(b.seals), nil
+	return b.finish(), digests{trials: digestOf(b.seals), limits: limitsDigest}, nil
 }
 
 // reportBuilder adds up trials, in the order of the index, into a report.
@@ -40,7 +46,7 @@ type reportBuilder struct {
 	verdicts, seals hash.Hash
 	excerpts        excerpter
 	raised          map[diag.Code]raised
-	budget          map[string]float64
+	metrics         metricTally
 }
 
 // raised is a warning across trials.
@@ -49,7 +55,7 @@ type raised struct {
 	first  string
 }
 
-func newReportBuilder(info Info, partial bool) *reportBuilder {
+func newReportBuilder(info Info, limits Limits, partial bool) *reportBuilder {
 	return &reportBuilder{
 		report: &Report{
 			RunID:      info.RunID,
@@ -57,35 +63,46 @@ func newReportBuilder(info Info, partial bool) *reportBuilder {
 			Runner:     cmp.Or(info.Runner.Name, info.Runner.Command, strings.Join(info.Runner.Argv, " ")),
 			CreatedTS:  info.CreatedTS,
 			Provenance: info.Provenance,
+			Limits:     limits,
 			Partial:    partial,
 			Run:        Summary{CaseCount: info.CaseCount, TrialCount: info.TrialCount()},
-			Cases:      make([]CaseResult, 0, info.CaseCount),
+			Cases:      []CaseResult{},
 			Failures:   []Failure{},
-			Stats:      Stats{ByScorer: map[string]ScorerStats{}, Metrics: map[string]float64{}},
+			Stats:      Stats{ByScorer: map[string]ScorerStats{}},
 		},
 		verdicts: sha256.New(),
 		seals:    sha256.New(),
 		raised:   map[diag.Code]raised{},
-		budget:   info.Parameters.Budget,
+		metrics:  metricTally{byName: map[string]*metricCount{}},
 	}
 }
 
 func (b *reportBuilder) add(found scanned) {
+	run := &b.report.Run
+	b.metrics.add(found)
+	timeouts := 0
 	for _, attempt := range found.attempts {
 		fmt.Fprintf(b.seals, "attempt %s\n", attempt.seal)
-		b.addMetrics(attempt.Execution.Metrics)
+		run.Restarts += len(attempt.Verdict.Restarts)
+		if attempt.Execution.TimedOut {
+			timeouts++
+		}
 	}
 	if found.trial == nil {
-		b.report.Run.Retries += len(found.attempts)
+		run.Retries += len(found.attempts)
 		return
 	}
 	v := found.trial.Verdict
 	fmt.Fprintf(b.seals, "trial %s\n", found.trial.seal)
 	hashVerdict(b.verdicts, v)
-	b.report.Run.Retries += max(len(found.attempts), v.Attempt-1)
-	b.report.Run.StatusCounts.Add(v.Status)
-	b.addResult(found.of, TrialResult{v.Repeat, v.Status, found.trial.Execution.DurationMS})
-	b.addMetrics(found.trial.Execution.Metrics)
+	run.Retries += max(len(found.attempts), v.Attempt-1)
+	run.Restarts += len(v.Restarts)
+	run.StatusCounts.Add(v.Status)
+	if v.Status == Pass && timeouts > 0 {
+		run.PassedAfterTimeout++
+	}
+	b.report.Stats.ScoringMS += v.ScoringMS
+	b.addResult(found.of, TrialResult{v.Repeat, v.Status, found.trial.Execution.DurationMS, v.ScoringMS, timeouts})
 	b.addScores(v.Scores)
 	b.addWarnings(v)
 	if v.Status != Pass {
@@ -118,18 +135,6 @@ func (b *reportBuilder) addResult(c Case, result TrialResult) {
 	}
 	last.OK = last.Status == Pass
 }
-
-func (b *reportBuilder) addMetrics(metrics map[string]float64) {
-	sums := b.report.Stats.Metrics
-	for _, name := range slices.Sorted(maps.Keys(metrics)) {
-		if sum, known := sums[name]; known || len(sums) < maxMetrics {
-			sums[name] = finite(sum + metrics[name])
-		}
-	}
-}
-
-// finite saturates a sum that overflowed, since JSON has no infinity.
-func finite(x float64) float64 { return max(-math.MaxFloat64, min(x, math.MaxFloat64)) }
 
 // addScores leaves the sum of the scores in MeanScore, for finish to divide.
 func (b *reportBuilder) addScores(scores []Score) {
@@ -172,6 +177,7 @@ func (b *reportBuilder) finish() *Report {
 		rep.Stats.ByScorer[id] = by
 	}
 	rep.Stats.describe(rep.Cases)
+	b.metrics.fill(&rep.Stats)
 	rep.Warnings = b.warnings()
 	return rep
 }
@@ -185,7 +191,7 @@ func (b *reportBuilder) warnings() []diag.Warning {
 			warnings = append(warnings, code.Warnf("%d trials, first of %s", r.trials, r.first))
 		}
 	}
-	warnings = append(warnings, b.unreported()...)
+	warnings = append(warnings, b.metrics.budgetWarnings(b.report.Limits.Budget)...)
 	run := b.report.Run
 	var gaps []string
 	if n := run.StatusCounts.Error; n > 0 {
@@ -196,20 +202,6 @@ func (b *reportBuilder) warnings() []diag.Warning {
 	}
 	if len(gaps) > 0 {
 		warnings = append(warnings, diag.PartialRun.Warnf("%s", strings.Join(gaps, "; ")))
-	}
-	return warnings
-}
-
-// unreported warns of each budget that could never have stopped the run.
-func (b *reportBuilder) unreported() (warnings []diag.Warning) {
-	sums := b.report.Stats.Metrics
-	for _, name := range slices.Sorted(maps.Keys(b.budget)) {
-		if _, reported := sums[name]; !reported && b.report.Run.StatusCounts.Total() > 0 {
-			others := cut(strings.Join(slices.Sorted(maps.Keys(sums)), ", "), maxFindingBytes)
-			warnings = append(warnings, diag.BudgetUnreported.Warnf(
-				"no trial reported %q, so its budget limited nothing; the metrics reported: %s",
-				name, cmp.Or(others, "none")))
-		}
 	}
 	return warnings
 }

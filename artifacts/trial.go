@@ -25,6 +25,7 @@ type Trial struct {
 
 	sums map[string]string
 	seal string // the checksum of the checksums
+	run  *Run   // nil unless it was read through its run
 }
 
 // ID names the trial.
@@ -63,10 +64,10 @@ func (t *Trial) Verify() error {
 		path := filepath.Join(t.Dir, name)
 		got, _, err := checksumFile(path)
 		if err != nil {
-			return damaged(path, err)
+			return t.damaged(path, err)
 		}
 		if got != want {
-			return damaged(path, errAltered)
+			return t.damaged(path, errAltered)
 		}
 	}
 	return nil
@@ -77,10 +78,10 @@ func (t *Trial) ReadFile(name string) ([]byte, error) {
 	path := filepath.Join(t.Dir, name)
 	data, err := atomicfile.ReadFile(path, maxRecord)
 	if err != nil {
-		return nil, damaged(path, err)
+		return nil, t.damaged(path, err)
 	}
 	if checksum(data) != t.sums[name] {
-		return nil, damaged(path, errAltered)
+		return nil, t.damaged(path, errAltered)
 	}
 	return data, nil
 }
@@ -98,6 +99,13 @@ func (t *Trial) decode(name string, v any) error {
 		return err
 	}
 	return damaged(filepath.Join(t.Dir, name), json.Unmarshal(data, v))
+}
+
+func (t *Trial) damaged(path string, err error) error {
+	if t.run == nil {
+		return damaged(path, err)
+	}
+	return t.run.unlessRemoved(damaged(path, err))
 }
 
 var errAltered = errors.New("it does not match its checksum")

@@ -24,6 +24,8 @@ type Probe struct {
 	StatusCounts artifacts.Counts `json:"status_counts"`
 	// Unsound lists the cases that @oracle did not pass, or that @noop did.
 	Unsound []string `json:"unsound"`
+	// ScoringMS is how long the command scorers took in all.
+	ScoringMS int64 `json:"scoring_ms"`
 }
 
 // Check runs the suite of req with @oracle, which must pass each case, and with @noop, which must
@@ -67,7 +69,13 @@ func (s Store) probe(ctx context.Context, req Request, fg Foreground, runner str
 		return Probe{}, err
 	}
 	summary := out.Report.Run
-	p := Probe{RunID: out.Report.RunID, CaseCount: summary.CaseCount, StatusCounts: summary.StatusCounts, Unsound: []string{}}
+	p := Probe{
+		RunID:        out.Report.RunID,
+		CaseCount:    summary.CaseCount,
+		StatusCounts: summary.StatusCounts,
+		Unsound:      []string{},
+		ScoringMS:    out.Report.Stats.ScoringMS,
+	}
 	for _, c := range out.Report.Cases {
 		if !sound(c) {
 			p.Unsound = append(p.Unsound, c.ID)

@@ -93,6 +93,22 @@ func Plural(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
+// Total gives the sum of a metric, with its budget unless that is 0.
+func Total(sum, budget float64) string {
+	if budget == 0 {
+		return Quantity(sum)
+	}
+	return Quantity(sum) + " (budget " + Quantity(budget) + ")"
+}
+
+// Unreported follows a mean that leaves out some trials. It is empty for none.
+func Unreported(trials int) string {
+	if trials == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%d reported none)", trials)
+}
+
 // Counts gives a table's cells for the trials that passed, failed and errored.
 func Counts(passed, failed, errored int) []string {
 	return []string{strconv.Itoa(passed), strconv.Itoa(failed), strconv.Itoa(errored)}
@@ -108,7 +124,11 @@ func Shift(base, next *float64, format func(float64) string) []string {
 		cells[1] = format(*next)
 	}
 	if base != nil && next != nil {
-		if change := 100 * (*next - *base) / math.Abs(*base); math.Abs(change) < 1e9 {
+		change := 100 * (*next - *base) / math.Abs(*base)
+		if math.Abs(change) < 1e-9 {
+			change = 0 // equal means may differ by rounding, which would show as -0.0%
+		}
+		if math.Abs(change) < 1e9 {
 			cells[2] = fmt.Sprintf("%+.1f%%", change)
 		}
 	}

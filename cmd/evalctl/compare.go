@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 
@@ -8,6 +9,7 @@ import (
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
+	"evalctl/artifacts/figure"
 	"evalctl/cmd/internal/cmdline"
 	"evalctl/cmd/internal/page"
 	"evalctl/cmd/internal/render"
@@ -89,12 +91,21 @@ func (o *compareOptions) checkGates(c *call, comparison *artifacts.Comparison) j
 	result, err := o.gates.Check(comparison)
 	c.answer.Fail(err) // the comparison is still the answer
 	if result.FailOnRegressionTriggered {
-		c.failGate("--fail-on-regression: the drop is more than noise")
+		c.failGate("--fail-on-regression: the drop is more than noise%s", errorPart(comparison))
 	}
 	if result.MaxRegressedTriggered {
 		c.failGate("--max-regressed %d: %s regressed", *o.gates.MaxRegressed, count(len(comparison.Regressed), "case"))
 	}
 	return result
+}
+
+// errorPart lets a CI log tell an outage from a worse agent.
+func errorPart(comparison *artifacts.Comparison) string {
+	if comparison.FromErrors == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %s of its %s points are from errors",
+		figure.Points(-comparison.FromErrors), figure.Points(-*comparison.Difference.Value))
 }
 
 // reportOf reads the run that an id or a path names.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -127,7 +128,8 @@ func checkCase(run *jobs.Run, id string) error {
 
 func (o *showOptions) rebuild(c *call, run *jobs.Run, id artifacts.TrialID, data showData) (err error) {
 	data.Gaps, err = run.Checkout(id, o.checkout)
-	if err != nil {
+	// Without an error too, since the files of a removed run may look like gaps.
+	if err := cmp.Or(run.CheckPresent(), err); err != nil {
 		return err
 	}
 	data.Checkout = absolute(o.checkout)

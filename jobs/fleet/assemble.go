@@ -33,6 +33,9 @@ func (s *storedRun) Fetch(ctx context.Context) (*artifacts.Run, error) {
 	if dir.Completed() {
 		return dir, nil
 	}
+	if err := dir.RecordLimits(s.record.Limits); err != nil {
+		return dir, err
+	}
 	if err := s.addTrials(ctx, dir); err != nil {
 		return dir, err
 	}

@@ -44,6 +44,8 @@ func TestInBrowser(t *testing.T) {
 		{"hostile text", testHostileText},
 		{"policy", testPolicy},
 		{"comparison", testComparison},
+		{"comparison after an outage", testOutage},
+		{"cause of a regression", testCauseOfRegression},
 		{"comparison of equal runs", testEqualRuns},
 	} {
 		t.Run(test.name, func(t *testing.T) {

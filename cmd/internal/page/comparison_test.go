@@ -27,7 +27,7 @@ func testComparison(t *testing.T, b browser) {
 	p.want("#fixed", "case/1", "was tests: wanted <1>")
 	p.wantAll("#changed .name", "case/2")
 	p.want("#unmatched", "dropped ✓ passed → absent only in the base run", "added absent → ! errored only in the new run")
-	p.want("#costs", "cost_usd 0.25 0.25 none")
+	p.want("#costs", "Scorers’ time 2 s 2 s none", "cost_usd 0.25 0.25 1 reported none none")
 
 	p.click("#regressed .more")
 	if got := len(p.texts("#regressed li")); got != 20 {
@@ -37,6 +37,25 @@ func testComparison(t *testing.T, b browser) {
 	p.wantFocus("#regressed summary")
 	p.want("#regressed", "1 of 20 cases", "wanted <38>", "evalctl show after case/38")
 	p.wantNarrowFit()
+}
+
+func testOutage(t *testing.T, b browser) {
+	base := plan{id: "before", cases: numbered(30, func(int) string { return "p" })}
+	next := plan{id: "after", cases: numbered(30, func(i int) string { return "ppe"[i%3:][:1] })}
+	page, _ := comparisonPage(t, base, next)
+	p := b.open(t, page)
+	p.want("#headline h2", "Regressed, all of the drop from errors")
+	p.want("#costs", "cost_usd 0.25 0.25 10 reported none none")
+	p.wantNarrowFit()
+}
+
+func testCauseOfRegression(t *testing.T, b browser) {
+	base := plan{id: "before", cases: []planned{{id: "broke", marks: "pep"}, {id: "healed", marks: "eff", finding: "old"}}}
+	next := plan{id: "after", cases: []planned{{id: "broke", marks: "fef", finding: "new"}, {id: "healed", marks: "epp"}}}
+	page, _ := comparisonPage(t, base, next)
+	p := b.open(t, page)
+	p.wantAll("#regressed .cause", "tests: new")
+	p.wantAll("#fixed .cause", "was tests: old")
 }
 
 func testEqualRuns(t *testing.T, b browser) {

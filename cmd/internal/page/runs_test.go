@@ -110,7 +110,7 @@ func (p plan) build(t *testing.T) (*artifacts.Run, *artifacts.Report) {
 
 func (p plan) publish(run *artifacts.Run, c planned, repeat int, ms int64) {
 	x := artifacts.Execution{ExitCode: new(0), DurationMS: ms, Metrics: map[string]float64{"cost_usd": 0.25}}
-	v := artifacts.Verdict{CaseID: c.id, Repeat: repeat, Attempt: 1}
+	v := artifacts.Verdict{CaseID: c.id, Repeat: repeat, Attempt: 1, ScoringMS: 2000}
 	tests := artifacts.Score{Scorer: "command", ID: "tests", Required: true}
 	switch c.marks[repeat-1] {
 	case '-':
@@ -122,7 +122,7 @@ func (p plan) publish(run *artifacts.Run, c planned, repeat int, ms int64) {
 		tests.Findings = []artifacts.Finding{{Text: c.finding}}
 		v.Status, v.Scores = artifacts.Fail, []artifacts.Score{tests}
 	case 'e':
-		x.ExitCode, x.TimedOut = nil, true
+		x.ExitCode, x.TimedOut, x.Metrics = nil, true, nil
 		v.Status, v.ErrorCode, v.Error = artifacts.Error, diag.RunnerTimeout, "no answer within 300s"
 	}
 	w := run.NewTrial()

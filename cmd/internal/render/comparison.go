@@ -14,9 +14,9 @@ import (
 func (s Style) Comparison(w io.Writer, c *artifacts.Comparison) error {
 	p := &page{Style: s}
 	color := map[artifacts.Conclusion]colorCode{artifacts.Regressed: red, artifacts.Improved: green}[c.Verdict]
-	p.linef("%s against %s: %s", p.in(bold, Clean(c.New.RunID)), p.in(bold, Clean(c.Base.RunID)), p.in(color, string(c.Verdict)))
-	// The sentence is long, and its evidence comes last, in brackets.
-	p.linef("%s\n", strings.Replace(c.Sentence, " (", "\n(", 1))
+	p.linef("%s against %s: %s", p.in(bold, Clean(c.New.RunID)), p.in(bold, Clean(c.Base.RunID)), p.in(color, c.Headline()))
+	// The claim, its evidence in brackets, and the part of errors each get a line.
+	p.linef("%s\n", strings.NewReplacer(" (", "\n(", ". ", ".\n").Replace(c.Sentence))
 	p.table([]string{"run", "runner", "pass rate", "95% interval", "passed", "failed", "errored"},
 		[][]string{sideRow("base ", c.Base), sideRow("new  ", c.New)})
 	p.notef("Pass rates and counts are over %s; errors count as not passed. Test: %s.", figure.Plural(c.PairedCount, "paired case"), c.Test)
@@ -27,6 +27,9 @@ func (s Style) Comparison(w io.Writer, c *artifacts.Comparison) error {
 	p.list("In one run only", plain, c.Unmatched)
 
 	rows := [][]string{shiftRow("time", c.Duration, figure.Elapsed[float64])}
+	if c.Scoring != (artifacts.Shift{}) {
+		rows = append(rows, shiftRow("scorers' time", c.Scoring, figure.Elapsed[float64]))
+	}
 	for _, metric := range slices.Sorted(maps.Keys(c.Metrics)) {
 		rows = append(rows, shiftRow(name(metric), c.Metrics[metric], figure.Quantity))
 	}
@@ -41,5 +44,7 @@ func sideRow(role string, s artifacts.Side) []string {
 }
 
 func shiftRow(title string, s artifacts.Shift, format func(float64) string) []string {
-	return append([]string{title}, figure.Shift(s.Base, s.New, format)...)
+	cells := figure.Shift(s.Base, s.New, format)
+	base, next := cells[0]+figure.Unreported(s.BaseUnreported), cells[1]+figure.Unreported(s.NewUnreported)
+	return []string{title, base, next, cells[2]}
 }

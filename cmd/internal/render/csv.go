@@ -2,18 +2,22 @@ package render
 
 import (
 	"encoding/csv"
+	"errors"
 	"io"
+	"io/fs"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
 )
 
 // CSV streams the finished trials of rep, a report of run: a row for each, with a column
-// score.ID for each scorer and metric.NAME for each metric. Text that a spreadsheet would take for
-// a formula gets a leading apostrophe.
+// score.ID for each scorer and metric.NAME for each metric. A row's metrics cover all of the trial's
+// attempts, so that a column adds up to the report's total. Text that a spreadsheet would take for a
+// formula gets a leading apostrophe.
 func CSV(w io.Writer, run *artifacts.Run, rep *artifacts.Report) error {
 	out := csv.NewWriter(w)
 	cols := columns{slices.Sorted(maps.Keys(rep.Stats.ByScorer)), slices.Sorted(maps.Keys(rep.Stats.Metrics))}
@@ -22,17 +26,48 @@ func CSV(w io.Writer, run *artifacts.Run, rep *artifacts.Report) error {
 	}
 	for _, c := range rep.Cases {
 		for _, result := range c.Results {
-			t, err := run.Trial(artifacts.TrialID{Case: c.ID, Repeat: result.Repeat})
+			record, err := readRecord(run, c.Case, result)
 			if err != nil {
 				return err
 			}
-			if err := out.Write(cols.row(c.Case, t)); err != nil {
+			if err := out.Write(cols.row(record)); err != nil {
 				return err
 			}
 		}
 	}
 	out.Flush()
 	return out.Error()
+}
+
+// record is what a row is made of.
+type record struct {
+	of    artifacts.Case
+	trial *artifacts.Trial
+	// These are over all of the trial's attempts.
+	metrics            map[string]float64
+	timeouts, restarts int
+}
+
+func readRecord(run *artifacts.Run, c artifacts.Case, result artifacts.TrialResult) (record, error) {
+	t, err := run.Trial(artifacts.TrialID{Case: c.ID, Repeat: result.Repeat})
+	if err != nil {
+		return record{}, err
+	}
+	r := record{of: c, trial: t, metrics: t.Metrics(), timeouts: result.Timeouts, restarts: len(t.Verdict.Restarts)}
+	for n := 1; n < t.Verdict.Attempt; n++ {
+		attempt, err := run.Attempt(t.ID(), n)
+		if errors.Is(err, fs.ErrNotExist) || diag.Is(err, diag.RunCorrupt) {
+			continue // a power cut tore it, and the report leaves it out too
+		}
+		if err != nil {
+			return record{}, err
+		}
+		r.restarts += len(attempt.Verdict.Restarts)
+		for metric, amount := range attempt.Metrics() {
+			r.metrics[metric] += amount
+		}
+	}
+	return r, nil
 }
 
 // columns are those that vary from run to run.
@@ -46,11 +81,12 @@ func (cols columns) header() []string {
 	for _, metric := range cols.metrics {
 		header = append(header, "metric."+Clean(metric))
 	}
-	return header
+	// Last, so that no column of a released version moves.
+	return append(header, "scoring_ms", "timed_out_attempts", "restarts")
 }
 
-func (cols columns) row(c artifacts.Case, t *artifacts.Trial) []string {
-	v, e := t.Verdict, t.Execution
+func (cols columns) row(r record) []string {
+	c, v, e := r.of, r.trial.Verdict, r.trial.Execution
 	var exit string
 	if e.ExitCode != nil {
 		exit = strconv.Itoa(*e.ExitCode)
@@ -67,7 +103,8 @@ func (cols columns) row(c artifacts.Case, t *artifacts.Trial) []string {
 			scores[s.ID] = s.Score
 		}
 	}
-	return slices.Concat(row, numberCells(cols.scorers, scores), numberCells(cols.metrics, e.Metrics))
+	last := []string{strconv.FormatInt(v.ScoringMS, 10), strconv.Itoa(r.timeouts), strconv.Itoa(r.restarts)}
+	return slices.Concat(row, numberCells(cols.scorers, scores), numberCells(cols.metrics, r.metrics), last)
 }
 
 // numberCells leaves a cell empty where there is no value, which is not the same as 0.

@@ -42,9 +42,6 @@ type Excerpt struct {
 
 // Describe verifies a trial's files and reads a bounded part of each.
 func Describe(t *artifacts.Trial) (Detail, error) {
-	if err := t.Verify(); err != nil {
-		return Detail{}, err
-	}
 	r := excerpter{dir: t.Dir}
 	d := Detail{
 		Verdict:      t.Verdict,
@@ -62,7 +59,12 @@ func Describe(t *artifacts.Trial) (Detail, error) {
 		}
 	}
 	// A trial whose runner never started may have no list of changes.
-	if r.head(artifacts.DiffFile, 0).Bytes == 0 || r.err != nil {
+	hasChanges := r.head(artifacts.DiffFile, 0).Bytes > 0
+	// This comes after the reading, in which a file that was removed meanwhile looks empty.
+	if err := t.Verify(); err != nil {
+		return Detail{}, err
+	}
+	if !hasChanges || r.err != nil {
 		return d, r.err
 	}
 	diff, err := t.Diff()

@@ -28,6 +28,9 @@ func (s Style) Detail(w io.Writer, d Detail) error {
 	}
 	p.linef("%s: %s", p.in(bold, title), p.Paint(d.Status, Clean(string(d.Status))))
 	p.linef("%s", p.in(dim, shorten(ending(d.Execution), maxLine)))
+	if d.ScoringMS > 0 {
+		p.linef("%s", p.in(dim, "The scorers took "+figure.Elapsed(d.ScoringMS)))
+	}
 	if d.ErrorCode != "" {
 		p.headingf("Error")
 		p.reasons(reasons(d.ErrorCode, d.Error, nil), findingLines)
@@ -36,6 +39,7 @@ func (s Style) Detail(w io.Writer, d Detail) error {
 	for _, warning := range d.Warnings {
 		p.linef("  %s %s", p.in(yellow, Clean(string(warning.Code))), shorten(Clean(warning.Message), maxLine))
 	}
+	p.restarts(d.Restarts)
 	p.changes(d)
 	p.start("Diff", withoutHashes(d.Diff), diffLines, diffColor)
 	p.start("Output", d.Output, textLines, func(string) colorCode { return plain })
@@ -60,11 +64,26 @@ func ending(e artifacts.Execution) string {
 	case e.ExitCode != nil:
 		how = fmt.Sprintf("exited %d", *e.ExitCode)
 	}
-	facts := []string{fmt.Sprintf("The runner %s after %s", how, figure.Elapsed(e.DurationMS))}
-	for _, metric := range slices.Sorted(maps.Keys(e.Metrics)) {
-		facts = append(facts, name(metric)+" "+figure.Quantity(e.Metrics[metric]))
+	return fmt.Sprintf("The runner %s after %s%s", how, figure.Elapsed(e.DurationMS), metricList(e.Metrics))
+}
+
+// metricList continues a line with each metric.
+func metricList(metrics map[string]float64) string {
+	var b strings.Builder
+	for _, metric := range slices.Sorted(maps.Keys(metrics)) {
+		b.WriteString("; " + name(metric) + " " + figure.Quantity(metrics[metric]))
 	}
-	return strings.Join(facts, "; ")
+	return b.String()
+}
+
+func (p *page) restarts(restarts []artifacts.Restart) {
+	if len(restarts) > 0 {
+		p.headingf("Restarts (%d)", len(restarts))
+	}
+	for _, r := range restarts {
+		line := fmt.Sprintf("%s, after %s: %s", Clean(r.Step), figure.Elapsed(r.DurationMS), Clean(r.Reason))
+		p.linef("  %s", shorten(line+metricList(r.Metrics), 2*maxLine))
+	}
 }
 
 func (p *page) scores(scores []artifacts.Score) {

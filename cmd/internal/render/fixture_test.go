@@ -105,6 +105,10 @@ func mixedRun(t *testing.T) (*artifacts.Run, *artifacts.Report) {
 		artifacts.PatchFile:        "diff --git a/add.py b/add.py\n--- a/add.py\n+++ b/add.py\n@@ -1,2 +1,2 @@\n def add(a, b):\n-    pass\n+    return a - b\n",
 		artifacts.DiffFile:         `{"changed_paths": [{"path": "add.py", "status": "modified", "kind": "file", "mode_before": "0644", "mode_after": "0755"}]}`,
 	}
+	wrong.verdict.ScoringMS = 61_000
+	wrong.verdict.Restarts = []artifacts.Restart{
+		{Step: "runner", Reason: "the disk was full", DurationMS: 2500, Metrics: map[string]float64{"tokens": 12_000}},
+	}
 	return stored(t, "night", 2, katas(), passed("add", 1), wrong, passed("sort", 1), passed("sort", 2),
 		timedOut("parse/json", 1), failed("parse/json", 2, "wanted 4, got 5"))
 }

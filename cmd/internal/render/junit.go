@@ -24,6 +24,7 @@ type junitCase struct {
 	Time    string        `xml:"time,attr"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
+	Output  string        `xml:"system-out,omitempty"`
 }
 
 type junitProblem struct {
@@ -90,7 +91,7 @@ func junitTotals(element string, rep *artifacts.Report) xml.StartElement {
 		attr("tests", strconv.Itoa(counts.Total())),
 		attr("failures", strconv.Itoa(counts.Fail)),
 		attr("errors", strconv.Itoa(counts.Error)),
-		attr("time", seconds(rep.Stats.Duration.Total)),
+		attr("time", seconds(rep.Stats.Duration.Total+rep.Stats.ScoringMS)),
 	}}
 }
 
@@ -100,6 +101,7 @@ func junitBody(enc *xml.Encoder, run *artifacts.Run, rep *artifacts.Report) erro
 		{"runner", Clean(rep.Runner)},
 		{"report_hash", rep.ReportHash},
 		{"partial", strconv.FormatBool(rep.Partial)},
+		{"passed_after_timeout", strconv.Itoa(rep.Run.PassedAfterTimeout)},
 	}
 	for _, key := range slices.Sorted(maps.Keys(rep.Provenance.Labels)) {
 		properties = append(properties, junitProperty{"label." + Clean(key), Clean(rep.Provenance.Labels[key])})
@@ -109,7 +111,7 @@ func junitBody(enc *xml.Encoder, run *artifacts.Run, rep *artifacts.Report) erro
 	}
 	for _, c := range rep.Cases {
 		for _, result := range c.Results {
-			test := junitCase{Class: Clean(rep.Suite), Name: trialTitle(rep, c.ID, result.Repeat), Time: seconds(result.DurationMS)}
+			test := newJUnitCase(rep, c.ID, result)
 			if result.Status != artifacts.Pass {
 				// The report has only excerpts of the findings.
 				t, err := run.Trial(artifacts.TrialID{Case: c.ID, Repeat: result.Repeat})
@@ -129,6 +131,18 @@ func junitBody(enc *xml.Encoder, run *artifacts.Run, rep *artifacts.Report) erro
 		}})
 	}
 	return nil
+}
+
+func newJUnitCase(rep *artifacts.Report, id string, result artifacts.TrialResult) junitCase {
+	test := junitCase{
+		Class: Clean(rep.Suite),
+		Name:  trialTitle(rep, id, result.Repeat),
+		Time:  seconds(result.DurationMS + result.ScoringMS),
+	}
+	if result.Status == artifacts.Pass && result.Timeouts > 0 {
+		test.Output = "passed only on a retry after a timeout"
+	}
+	return test
 }
 
 func unfinished(rep *artifacts.Report) int { return rep.Run.TrialCount - rep.Run.StatusCounts.Total() }

@@ -78,17 +78,29 @@ func (p *page) headline(rep *artifacts.Report) {
 		}
 		return p.Paint(status, strconv.Itoa(n)+" "+verb)
 	}
-	retried := ""
-	if rep.Run.Retries > 0 {
-		retried = ", " + figure.Plural(rep.Run.Retries, "attempt") + " retried"
-	}
 	rate := rep.Stats.PassRate
 	p.linef("%s (95%% interval %s)", p.in(bold, "Pass rate "+figure.Rate(rate.Value)), figure.Interval(rate.Low, rate.High))
 	p.linef("%s, %s, %s: %s of %s%s", count(artifacts.Pass, counts.Pass, "passed"), count(artifacts.Fail, counts.Fail, "failed"),
-		count(artifacts.Error, counts.Error, "errored"), figure.Plural(counts.Total(), "trial"), figure.Plural(len(rep.Cases), "case"), retried)
+		count(artifacts.Error, counts.Error, "errored"), figure.Plural(counts.Total(), "trial"),
+		figure.Plural(len(rep.Cases), "case"), repeatedWork(rep.Run))
+	if n := rep.Run.PassedAfterTimeout; n > 0 {
+		p.linef("%s", p.in(yellow, figure.Plural(n, "trial")+" passed only on a retry after a timeout"))
+	}
 	if rep.Partial {
 		p.linef("%s %d of %s finished", p.in(yellow, "The run is not complete:"), counts.Total(), figure.Plural(rep.Run.TrialCount, "trial"))
 	}
+}
+
+// repeatedWork ends the line of counts with what was executed more than once.
+func repeatedWork(run artifacts.Summary) string {
+	var text string
+	if run.Retries > 0 {
+		text += ", " + figure.Plural(run.Retries, "attempt") + " retried"
+	}
+	if run.Restarts > 0 {
+		text += ", " + figure.Plural(run.Restarts, "restart")
+	}
+	return text
 }
 
 func (p *page) repeats(s artifacts.Stats) {
@@ -111,7 +123,7 @@ func keyed[V any](p *page, title string, header []string, entries map[string]V, 
 	}
 	var rows [][]string
 	for _, key := range slices.Sorted(maps.Keys(entries))[:min(len(entries), most)] {
-		rows = append(rows, row(name(key), entries[key]))
+		rows = append(rows, row(key, entries[key]))
 	}
 	p.headingf("%s", title)
 	p.table(header, rows)
@@ -123,7 +135,7 @@ func keyed[V any](p *page, title string, header []string, entries map[string]V, 
 func (p *page) tags(tags map[string]artifacts.TagStats) {
 	header := []string{"tag", "cases", "pass rate", "95% interval", "passed", "failed", "errored"}
 	keyed(p, "By tag", header, tags, func(tag string, by artifacts.TagStats) []string {
-		return append([]string{tag, strconv.Itoa(by.CaseCount), figure.Rate(by.PassRate.Value), figure.Interval(by.PassRate.Low, by.PassRate.High)},
+		return append([]string{name(tag), strconv.Itoa(by.CaseCount), figure.Rate(by.PassRate.Value), figure.Interval(by.PassRate.Low, by.PassRate.High)},
 			figure.Counts(by.StatusCounts.Pass, by.StatusCounts.Fail, by.StatusCounts.Error)...)
 	})
 }
@@ -131,22 +143,26 @@ func (p *page) tags(tags map[string]artifacts.TagStats) {
 func (p *page) scorers(scorers map[string]artifacts.ScorerStats) {
 	header := []string{"scorer", "mean score", "passed", "failed", "errored"}
 	keyed(p, "By scorer", header, scorers, func(id string, by artifacts.ScorerStats) []string {
-		return append([]string{artifacts.ScorerTitle(id, by.Required), fmt.Sprintf("%.2f", by.MeanScore)},
+		return append([]string{artifacts.ScorerTitle(name(id), by.Required), fmt.Sprintf("%.2f", by.MeanScore)},
 			figure.Counts(by.StatusCounts.Pass, by.StatusCounts.Fail, by.StatusCounts.Error)...)
 	})
 }
 
 func (p *page) costs(rep *artifacts.Report) {
-	trials := float64(rep.Run.StatusCounts.Total())
-	if trials == 0 {
+	if rep.Run.StatusCounts.Total() == 0 {
 		return
 	}
 	t := rep.Stats.Duration
 	p.headingf("Time")
-	p.linef("  Median %s, p90 %s, p99 %s, longest %s; %s in all",
+	p.linef("  Runner: median %s, p90 %s, p99 %s, longest %s; %s in all",
 		figure.Elapsed(t.P50), figure.Elapsed(t.P90), figure.Elapsed(t.P99), figure.Elapsed(t.Max), figure.Elapsed(t.Total))
-	keyed(p, "Metrics", []string{"metric", "total", "per trial"}, rep.Stats.Metrics, func(metric string, sum float64) []string {
-		return []string{metric, figure.Quantity(sum), figure.Quantity(sum / trials)}
+	if rep.Stats.ScoringMS > 0 {
+		p.linef("  Scorers: %s in all", figure.Elapsed(rep.Stats.ScoringMS))
+	}
+	header := []string{"metric", "total", "per trial"}
+	keyed(p, "Metrics", header, rep.Stats.ByMetric, func(metric string, by artifacts.MetricStats) []string {
+		total := figure.Total(rep.Stats.Metrics[metric], rep.Limits.Budget[metric])
+		return []string{name(metric), total, figure.Quantity(by.PerTrial) + figure.Unreported(by.Unreported)}
 	})
 }
 

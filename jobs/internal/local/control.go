@@ -23,7 +23,8 @@ const (
 
 // Control is what one executor of a run tells the next. Only the run's owner writes it.
 type Control struct {
-	// Limits, if set, replace those that the run began with.
+	// Limits, if set, replace those that the run began with. Every release looks for them here, and
+	// [artifacts.Run.RecordLimits] keeps them for the report, which outlasts this file.
 	Limits *artifacts.Limits `json:"limits,omitempty"`
 	engine.Crashes
 	// DoneAtCrash is how many trials the run had when its last worker died.
@@ -73,7 +74,7 @@ func ReadLimits(run *artifacts.Run) (artifacts.Limits, error) {
 	if control.Limits != nil {
 		return *control.Limits, nil
 	}
-	return run.Info.Parameters.Limits, nil
+	return run.Limits()
 }
 
 // Reset clears what stopped the run: it withdraws a cancel, forgets the crashes, and changes the
@@ -85,6 +86,9 @@ func Reset(run *artifacts.Run, change engine.LimitChange) error {
 	}
 	control := Control{Limits: new(change.Apply(limits))}
 	if err := control.Write(run); err != nil {
+		return err
+	}
+	if err := run.RecordLimits(*control.Limits); err != nil {
 		return err
 	}
 	return withdrawCancel(run)

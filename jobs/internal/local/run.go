@@ -56,6 +56,10 @@ func Open(dir *artifacts.Run, pool *engine.Pool, wake func()) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Reset has done this, unless it was that of a release which does not record them.
+	if err := dir.RecordLimits(limits); err != nil {
+		return nil, err
+	}
 	r := &Run{Dir: dir, pool: pool, wake: wake, limits: limits, done: make(chan struct{})}
 	r.executor, err = trial.Open(dir)
 	if err != nil {

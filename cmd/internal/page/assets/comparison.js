@@ -1,7 +1,7 @@
 // The comparison page.
 
 const SIDES = [["Base", data.base], ["New", data.new]];
-const VERDICTS = { regressed: "▼ Regressed", improved: "▲ Improved", inconclusive: "◆ Inconclusive" };
+const VERDICT_GLYPHS = { regressed: "▼", improved: "▲", inconclusive: "◆" };
 
 // differencePlot centres on zero, so that an interval which crosses it is plain to see.
 function differencePlot(difference) {
@@ -22,8 +22,9 @@ function pValue(p) {
 
 function verdict() {
   const d = data.difference;
+  const title = `${VERDICT_GLYPHS[data.verdict]} ${data.headline[0].toUpperCase()}${data.headline.slice(1)}`;
   return el(`section.card.headline.${data.verdict}`, { id: "headline", "aria-label": "Verdict" },
-    el("div.verdict", el("h2", VERDICTS[data.verdict]), el("p", data.sentence)),
+    el("div.verdict", el("h2", title), el("p", data.sentence)),
     el("div",
       el("p.big", d.value == null ? "unavailable" : [points(d.value), el("small", " points")]),
       el("p", "95% interval ", el("b", bounds(d, points))),
@@ -43,17 +44,24 @@ function rateCard() {
 
 function change(before, after, format) {
   if (before == null || after == null) return "unavailable";
-  if (before === after) return "none";
   const by = Math.abs(after - before);
+  if (by <= 1e-11 * Math.abs(before)) return "none"; // equal means may differ by rounding
   return sign(after - before) + (before === 0 ? format(by) : `${((100 * by) / Math.abs(before)).toFixed(1)}%`);
 }
 
 function costCard() {
-  const rows = [["Duration", data.duration_ms, duration], ...Object.entries(data.metrics ?? {}).map((entry) => [...entry, number])];
+  const scored = data.scoring_ms.base != null || data.scoring_ms.new != null;
+  const rows = [
+    ["Duration", data.duration_ms, duration],
+    ...(scored ? [["Scorers’ time", data.scoring_ms, duration]] : []),
+    ...Object.entries(data.metrics ?? {}).map((entry) => [...entry, number]),
+  ];
+  const mean = (x, unreported, format) => (x == null ? "not reported" : [format(x), unreportedNote(unreported)]);
   return card("costs", "Cost and time", "mean per trial, over the whole runs",
     table([["Measure"], ["Base", "num"], ["New", "num"], ["Change", "num"]], rows, ([name, shift, format]) => [
       name,
-      ...[shift.base, shift.new].map((x) => (x == null ? "not reported" : format(x))),
+      mean(shift.base, shift.base_unreported, format),
+      mean(shift.new, shift.new_unreported, format),
       change(shift.base, shift.new, format),
     ]));
 }

@@ -53,7 +53,8 @@ function durationCard(rows) {
   const d = data.stats.duration_ms;
   const scale = timeScale(series.flatMap(([, times]) => times).reduce((a, b) => Math.min(a, b)), d);
   const figures = { Median: d.p50, p90: d.p90, p99: d.p99, Slowest: d.max, Total: d.total };
-  return card("durations", "Duration", `${scale.name} axis; each row to its own height`,
+  if (data.stats.scoring_ms > 0) figures["Scorers, in all"] = data.stats.scoring_ms;
+  return card("durations", "Duration", `of the runner; ${scale.name} axis, each row to its own height`,
     el("div.plot",
       series.map(([status, times]) => histogram(status, times, scale)),
       el("span"), axis(scale.ticks.map((ms) => [scale.place(ms), ms ? duration(ms) : "0"]))),

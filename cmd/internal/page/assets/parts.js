@@ -12,6 +12,7 @@ const STATUS = {
 const mark = (status) => el(`span.mark.${status}`, { role: "img", "aria-label": STATUS[status].word }, STATUS[status].glyph);
 const chip = (text) => el("span.chip", text);
 const note = (...text) => el("p.note", text);
+const unreportedNote = (trials) => trials > 0 && note(`${count(trials)} reported none`);
 const notice = (lead, text) => el("p.notice", el("strong", lead), " ", text);
 
 const masthead = (kind, title, ...details) =>

@@ -37,6 +37,8 @@ function headline(rows) {
   const { pass, fail, error } = run.status_counts;
   const rate = stats.pass_rate;
   const retried = run.retried_attempts > 0 && `${plural(run.retried_attempts, "attempt")} retried`;
+  const restarted = run.restarts > 0 && plural(run.restarts, "restart");
+  const afterTimeout = run.passed_after_timeout > 0 && `${count(run.passed_after_timeout)} passed only on a retry after a timeout`;
   return el("section.card.headline", { id: "headline", "aria-label": "Result" },
     el("div",
       el("h2", data.partial ? "Pass rate so far" : "Pass rate"),
@@ -44,9 +46,9 @@ function headline(rows) {
       el("p", intervalLine(rate)),
       el("div.scale", bar(rate), percentAxis())),
     el("dl.tiles",
-      tile("pass", pass, "Passed", `of ${plural(finished, "trial")}`),
+      tile("pass", pass, "Passed", [`of ${plural(finished, "trial")}`, afterTimeout].filter(Boolean).join("; ")),
       tile("fail", fail, "Failed", "judged, and found wrong"),
-      tile("error", error, "Errored", [errorCauses() || "every trial was judged", retried].filter(Boolean).join("; ")),
+      tile("error", error, "Errored", [errorCauses() || "every trial was judged", retried, restarted].filter(Boolean).join("; ")),
       data.repeat > 1 && tile("flaky", rows.filter(isFlaky).length, "Flaky cases", "passed only some repeats"),
       data.partial && tile("pending", run.trial_count - finished, "Not run", "left out of the rate")));
 }
@@ -79,10 +81,15 @@ function repeatCard() {
 }
 
 function metricCard() {
-  const metrics = Object.entries(stats.metrics ?? {});
+  const metrics = Object.entries(stats.by_metric ?? {});
+  const budgets = new Map(Object.entries(data.limits.budget ?? {}));
+  const sums = new Map(Object.entries(stats.metrics ?? {}));
   return metrics.length > 0 && card("metrics", "Metrics", "as the runner reported them, retries included",
-    table([["Metric"], ["Total", "num"], ["Per trial", "num"]], metrics,
-      ([name, sum]) => [name, number(sum), finished ? number(sum / finished) : "unavailable"]));
+    table([["Metric"], ["Total", "num"], ["Per trial", "num"]], metrics, ([name, by]) => [
+      name,
+      [number(sums.get(name)), budgets.has(name) && note(`budget ${number(budgets.get(name))}`)],
+      [number(by.per_trial), unreportedNote(by.unreported)],
+    ]));
 }
 
 const provenanceCard = () =>

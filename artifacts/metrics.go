@@ -1,0 +1,123 @@
+package artifacts
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"evalctl/artifacts/diag"
+	"evalctl/artifacts/figure"
+)
+
+// maxMetrics bounds the names summed, since a runner may invent new ones in every trial.
+const maxMetrics = 1000
+
+// Metrics is what the trial spent: the sums of what its runner reported, in its restarts too.
+func (t *Trial) Metrics() map[string]float64 {
+	sums := map[string]float64{}
+	addMetrics(sums, t.Execution.Metrics)
+	for _, restart := range t.Verdict.Restarts {
+		addMetrics(sums, restart.Metrics)
+	}
+	return sums
+}
+
+func addMetrics(sums, metrics map[string]float64) {
+	for name, amount := range metrics {
+		sums[name] = finite(sums[name] + amount)
+	}
+}
+
+// finite saturates a sum that overflowed, since JSON has no infinity.
+func finite(x float64) float64 { return max(-math.MaxFloat64, min(x, math.MaxFloat64)) }
+
+// metricTally sums a run's metrics, and counts the trials and attempts that reported each.
+type metricTally struct {
+	byName map[string]*metricCount
+	// The finished trials, and the attempts that were retried.
+	finished, retried int
+}
+
+type metricCount struct {
+	sum float64
+	// Those that reported it. A trial that is waiting for a retry is not finished.
+	trials, finished, retried int
+}
+
+// add counts one trial with all of its attempts.
+func (m *metricTally) add(found scanned) {
+	spent := map[string]float64{}
+	for _, attempt := range found.attempts {
+		addMetrics(spent, attempt.Metrics())
+	}
+	if found.trial != nil {
+		addMetrics(spent, found.trial.Metrics())
+		m.finished++
+	}
+	m.retried += len(found.attempts)
+	for _, name := range slices.Sorted(maps.Keys(spent)) {
+		if m.byName[name] == nil && len(m.byName) < maxMetrics {
+			m.byName[name] = &metricCount{}
+		}
+		if count := m.byName[name]; count != nil {
+			count.add(name, spent[name], found)
+		}
+	}
+}
+
+func (c *metricCount) add(name string, amount float64, found scanned) {
+	c.sum = finite(c.sum + amount)
+	c.trials++
+	if found.trial != nil {
+		c.finished++
+	}
+	for _, attempt := range found.attempts {
+		if _, reported := attempt.Execution.Metrics[name]; reported {
+			c.retried++
+		}
+	}
+}
+
+func (m *metricTally) fill(s *Stats) {
+	s.Metrics, s.ByMetric = map[string]float64{}, map[string]MetricStats{}
+	for name, c := range m.byName {
+		s.Metrics[name] = c.sum
+		s.ByMetric[name] = MetricStats{PerTrial: c.sum / float64(c.trials), Reported: c.trials, Unreported: m.finished - c.finished}
+	}
+}
+
+// budgetWarnings tells of each budget that could not count all that was spent.
+func (m *metricTally) budgetWarnings(budget map[string]float64) []diag.Warning {
+	if m.finished == 0 {
+		return nil
+	}
+	var warnings []diag.Warning
+	for _, name := range slices.Sorted(maps.Keys(budget)) {
+		count := m.byName[name]
+		if count == nil {
+			others := cut(strings.Join(slices.Sorted(maps.Keys(m.byName)), ", "), maxFindingBytes)
+			warnings = append(warnings, diag.BudgetUnreported.Warnf(
+				"no trial reported %q, so its budget limited nothing; the metrics reported: %s", name, cmp.Or(others, "none")))
+			continue
+		}
+		if silent := m.describeUnreported(count); silent != "" {
+			warnings = append(warnings, diag.BudgetUnreported.Warnf(
+				"%s reported no %q, so its budget is blind to what they spent", silent, name))
+		}
+	}
+	return warnings
+}
+
+func (m *metricTally) describeUnreported(count *metricCount) string {
+	var parts []string
+	if n := m.finished - count.finished; n > 0 {
+		parts = append(parts, fmt.Sprintf("%d of %s", n, figure.Plural(m.finished, "trial")))
+	}
+	if n := m.retried - count.retried; n > 0 {
+		parts = append(parts, fmt.Sprintf("%d of %s", n, figure.Plural(m.retried, "retried attempt")))
+	}
+	return strings.Join(parts, " and ")
+}
