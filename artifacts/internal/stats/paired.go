@@ -26,7 +26,7 @@ func Paired(base, next []Case) Difference {
 	case len(s.units) == 1:
 		return Difference{unbounded(s.mean()), math.NaN(), Unavailable}
 	default:
-		d = pairedT(s, leastError(base, next, s.mean()))
+		d = pairedT(s, base, next)
 	}
 	d.allowForRareUnits(s)
 	d.Low, d.High = max(d.Low, -1), min(d.High, 1)
@@ -44,11 +44,10 @@ func mcNemar(s sample) Difference {
 	return Difference{Interval{s.mean(), low, high, "adjusted mcnemar"}, signTest(up, down), "exact McNemar"}
 }
 
-// pairedT is the t test with a standard error of at least leastSE.
-func pairedT(s sample, leastSE float64) Difference {
+func pairedT(s sample, base, next []Case) Difference {
 	t, test := s.studentT(), "paired t"
-	if leastSE > t.se {
-		t.se, test = leastSE, "paired t with a variance floor"
+	if !sameRepeats(base, next) {
+		t.se, test = unequalRepeatsError(t, base, next), "paired t for unequal repeats"
 	}
 	if t.se == 0 {
 		return unanimous(s)
@@ -57,24 +56,33 @@ func pairedT(s sample, leastSE float64) Difference {
 	return Difference{Interval{t.mean, low, high, s.name("adjusted t")}, t.pValue(), s.name(test)}
 }
 
-// leastError bounds the standard error of a mean difference. Unequal repeats need that: the run with
-// fewer often misses every rare failure, and the differences then look steady and one-sided. Equal
-// repeats give symmetric differences, and the bound is 0.
-func leastError(base, next []Case, mean float64) float64 {
-	if slices.EqualFunc(base, next, func(a, b Case) bool { return a.Trials == b.Trials }) {
-		return 0
-	}
-	var permuted, missed float64
+func sameRepeats(base, next []Case) bool {
+	return slices.EqualFunc(base, next, func(a, b Case) bool { return a.Trials == b.Trials })
+}
+
+// unequalRepeatsError raises the standard error of t to what equal agents would show. The run with
+// fewer repeats often misses the rarer outcome, and the differences then look steady and one-sided.
+// Equal repeats need none of this, since they make the differences of equal agents symmetric.
+func unequalRepeatsError(t studentT, base, next []Case) float64 {
+	n := float64(len(base))
+	var permuted, rate, imbalance, coarsest float64
 	for i, was := range base {
-		is := next[i]
-		// If the agents are the same, the case's passes fall at random on the two runs.
-		passes, trials := float64(was.Passes+is.Passes), float64(was.Trials+is.Trials)
-		permuted += passes * (trials - passes) / ((trials - 1) * float64(was.Trials) * float64(is.Trials))
-		// If only their rates are, the difference is rare outcomes that the shorter run missed, and
-		// the variance of their count is its mean.
-		missed += math.Abs(mean) / float64(min(was.Trials, is.Trials))
+		before, after := float64(was.Trials), float64(next[i].Trials)
+		passes, trials := float64(was.Passes+next[i].Passes), before+after
+		permuted += passes * (trials - passes) / ((trials - 1) * before * after) / (n * n)
+		rate += passes / trials / n
+		imbalance += (1/before - 1/after) / (n * n)
+		coarsest += 1 / min(before, after) / (n * n)
 	}
-	return math.Sqrt(max(permuted, missed)) / float64(len(base))
+	variance := max(
+		// The variance if each case's passes fell at random on the two runs.
+		permuted,
+		// The observed variance, with both runs moved to their common rate, as in a score test.
+		t.se*t.se+max(0, t.mean*(1-2*rate)*imbalance),
+		// The variance if the whole difference is a count of rare outcomes that the shorter run missed.
+		math.Abs(t.mean)*coarsest,
+	)
+	return math.Sqrt(variance)
 }
 
 // unanimous is the sign test for units that all moved by the same amount. Their number bounds

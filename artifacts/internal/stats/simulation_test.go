@@ -153,6 +153,7 @@ func hardest() []design {
 		{20, each(1), each(5), ungrouped, 0.95, alike, sameAgent},
 		{50, each(1), each(20), ungrouped, 0.95, alike, sameAgent},
 		{50, each(1), each(20), ungrouped, 0.95, spread, equalAgent},
+		{150, each(20), each(1), ungrouped, 0.05, spread, equalAgent},
 		{70, each(1), each(1), oneLarge, 0.5, spread, sameAgent},
 		{70, each(5), each(5), oneLarge, 0.5, spread, equalAgent},
 		{50, each(20), repeats{}, ungrouped, 0.99, someFixed, oneRun},

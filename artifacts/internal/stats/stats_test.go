@@ -120,7 +120,7 @@ func TestUnequalRepeats(t *testing.T) {
 	got := Paired(base, next)
 	near(t, "p", got.P, 0.287, 5e-4)
 	near(t, "p, the other way round", Paired(next, base).P, got.P, 1e-12)
-	if got.Test != "paired t with a variance floor" {
+	if got.Test != "paired t for unequal repeats" {
 		t.Errorf("the test is called %q", got.Test)
 	}
 	if drop := Paired(base, slices.Concat(times(10, 2, 5), times(10, 4, 5))); !(drop.P < Alpha) {
