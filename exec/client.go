@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -12,9 +13,8 @@ import (
 const (
 	// replyTimeout is how long a supervisor may take to end a tree and answer
 	// before it counts as hung.
-	replyTimeout = termGrace + killTimeout
-	// replyExtension is the time given once more when replyTimeout has passed.
-	replyExtension = time.Second
+	replyTimeout = termGrace + killTimeout + time.Second
+	replyTick    = time.Second
 )
 
 // errUndelivered means that the supervisor never read the whole request, so
@@ -82,9 +82,9 @@ func startSupervisor(control, replies *os.File) (*os.Process, error) {
 // exchange sends req and waits for its reply. After an error the client is
 // good only for killTree and close.
 func (c *client) exchange(ctx context.Context, req *request) (rep reply, err error) {
-	deadline := time.Now().Add(req.Timeout + replyTimeout)
-	c.replies.extended = false
-	if err := errors.Join(c.control.SetWriteDeadline(deadline), c.replies.SetReadDeadline(deadline)); err != nil {
+	limit := req.Timeout + replyTimeout
+	c.replies.timeLeft.Store(int64(limit))
+	if err := c.control.SetWriteDeadline(time.Now().Add(limit)); err != nil {
 		return rep, err
 	}
 	stop := context.AfterFunc(ctx, c.cancel)
@@ -107,7 +107,7 @@ func (c *client) exchange(ctx context.Context, req *request) (rep reply, err err
 // cancel tells the supervisor to end its command and exit.
 func (c *client) cancel() {
 	c.control.Close()
-	_ = c.replies.SetReadDeadline(time.Now().Add(replyTimeout)) // Fails only when nobody reads any more.
+	c.replies.timeLeft.Store(int64(replyTimeout))
 }
 
 // killTree kills whatever a dead or hung supervisor has left. It must come
@@ -131,21 +131,25 @@ func (c *client) close() error {
 	return err
 }
 
-// A replyPipe extends a missed deadline once. It may be the caller that was
-// held up, by Ctrl-Z for one, while the reply was waiting.
+// A replyPipe fails a read once the supervisor's time is used up. It counts
+// that time in short waits, since the caller may itself be stopped or frozen.
 type replyPipe struct {
 	*os.File
-	extended bool
+	timeLeft atomic.Int64 // a time.Duration
 }
 
 func (p *replyPipe) Read(b []byte) (int, error) {
-	n, err := p.File.Read(b)
-	if p.extended || !errors.Is(err, os.ErrDeadlineExceeded) {
-		return n, err
+	for {
+		waiting := startClock(replyTick)
+		if err := p.SetReadDeadline(time.Now().Add(replyTick)); err != nil {
+			return 0, err
+		}
+		n, err := p.File.Read(b)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+		if p.timeLeft.Add(-int64(waiting.elapsed())) < 0 {
+			return n, err
+		}
 	}
-	p.extended = true
-	if err := p.SetReadDeadline(time.Now().Add(replyExtension)); err != nil {
-		return 0, err
-	}
-	return p.File.Read(b)
 }

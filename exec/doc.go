@@ -20,7 +20,7 @@
 // its strings.
 //
 //	request  path dir stdin argv env timeout head tail
-//	reply    step errno status timed-out survivors duration cpu memory stdout stderr
+//	reply    step errno status timed-out survivors duration cpu frozen memory stdout stderr
 //	stdout   size head tail (stderr is the same)
 //
 // An errno other than 0 says that the command did not start, and step says

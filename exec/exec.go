@@ -24,7 +24,8 @@ type Command struct {
 	// Stdin is the path of a file to read; "" is /dev/null. A relative path
 	// starts at the caller's directory, not at Dir.
 	Stdin string
-	// Timeout is how long the command may run; 0 or less is no limit.
+	// Timeout is how long the command may run; 0 or less is no limit. Time in
+	// which it was frozen does not count.
 	Timeout time.Duration
 	// Head and Tail are the bytes kept from the start and from the end of
 	// each output stream.
@@ -48,6 +49,10 @@ type Result struct {
 	// Duration is the time until the command's first process ended. CPU is
 	// the user and system time of its whole tree.
 	Duration, CPU time.Duration
+	// Frozen is how long the command and its supervisor were kept from running,
+	// as in a frozen cgroup or a suspended machine. It is no part of Duration.
+	// A pause of up to about a second is not noticed.
+	Frozen time.Duration
 	// PeakMemory is the largest resident size, in bytes, that any one process
 	// of the tree reached. On Linux it is never below the supervisor's own
 	// few MiB: a child shares that memory between vfork and exec, and the
@@ -127,7 +132,10 @@ func (s *Supervisor) call(ctx context.Context, req *request) (reply, error) {
 	switch {
 	case ctx.Err() != nil:
 		return reply{}, ctx.Err()
-	case errors.Is(err, errUndelivered) && !fresh:
+	case errors.Is(err, errUndelivered) && fresh:
+		// The Go runtime aborts at once if it cannot make its threads.
+		return reply{}, fmt.Errorf("the process that supervises commands died at its start: %w", syscall.EAGAIN)
+	case errors.Is(err, errUndelivered):
 		return s.call(ctx, req)
 	}
 	return reply{}, ErrLost

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"os"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -27,6 +29,20 @@ func newPipe() (pipe, error) {
 func (p pipe) close() {
 	closeFD(p.r)
 	closeFD(p.w)
+}
+
+// hideDescriptors keeps commands from inheriting the supervisor's two pipes, and
+// whatever the caller's own parent left open.
+func hideDescriptors() {
+	syscall.CloseOnExec(controlFD)
+	syscall.CloseOnExec(replyFD)
+	entries, _ := os.ReadDir(descriptorDir) // Without it, no others can be found.
+	for _, entry := range entries {
+		fd, err := strconv.Atoi(entry.Name())
+		if err == nil && fd > replyFD {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // openInput opens a command's stdin, without waiting for a FIFO's writer or

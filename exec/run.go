@@ -25,10 +25,10 @@ type run struct {
 	reply          reply
 	stdout, stderr stream
 
-	leader  int // pid of the command's first process
-	pidfd   int // readable when the leader has exited, or -1
-	started time.Time
-	reaped  time.Time
+	leader int // pid of the command's first process
+	pidfd  int // readable when the leader has exited, or -1
+	clock  clock
+	reaped time.Time
 
 	exited    bool // the leader has been reaped
 	childless bool // so has every other child
@@ -42,7 +42,8 @@ func (r *run) execute(req *request) {
 		errors.As(err, &r.reply.errno)
 		return
 	}
-	r.waitUntil(r.started.Add(req.Timeout), func() bool { return r.exited || r.canceled })
+	r.waitFor(req.Timeout, func() bool { return r.exited || r.canceled })
+	r.reply.frozen = r.clock.frozen
 	if r.exited {
 		r.awaitSharedSignal()
 	} else {
@@ -74,7 +75,7 @@ func (r *run) start(req *request) (step, error) {
 		r.stderr.close()
 		return stepExec, err
 	}
-	r.pidfd, r.reaped = openPidfd(r.leader), r.started
+	r.pidfd, r.reaped = openPidfd(r.leader), time.Now()
 	return stepExec, nil
 }
 
@@ -83,7 +84,7 @@ func (r *run) start(req *request) (step, error) {
 func (r *run) spawn(req *request, stdio ...uintptr) (err error) {
 	attr := &syscall.ProcAttr{Dir: req.Dir, Env: req.Env, Files: stdio, Sys: commandAttr()}
 	for waited := time.Duration(0); ; waited += shortTick {
-		r.started = time.Now()
+		r.clock = startClock(reapTick)
 		r.leader, err = syscall.ForkExec(req.path, req.Argv, attr)
 		if !errors.Is(err, syscall.ETXTBSY) || waited >= busyTimeout {
 			return err
@@ -92,10 +93,11 @@ func (r *run) spawn(req *request, stdio ...uintptr) (err error) {
 	}
 }
 
-// waitUntil collects output and reaps children until done or the deadline.
-func (r *run) waitUntil(deadline time.Time, done func() bool) {
+// waitFor collects output and reaps children until done, for at most limit.
+func (r *run) waitFor(limit time.Duration, done func() bool) {
+	deadline := r.clock.elapsed() + limit
 	for !done() {
-		left := time.Until(deadline)
+		left := deadline - r.clock.elapsed()
 		if left <= 0 {
 			return
 		}
@@ -147,7 +149,7 @@ func (r *run) reap() {
 		r.reply.cpu += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 		r.reply.memory = max(r.reply.memory, maxRSS(&usage))
 		if pid == r.leader && !r.exited {
-			r.exited, r.reply.status, r.reply.duration = true, status, time.Since(r.started)
+			r.exited, r.reply.status, r.reply.duration = true, status, r.clock.elapsed()
 			closeFD(r.pidfd)
 			r.pidfd = -1
 		}
@@ -163,14 +165,14 @@ func (r *run) gone() bool {
 // terminate asks the tree to end, and gives it time to.
 func (r *run) terminate() {
 	signalTree(os.Getpid(), syscall.SIGTERM, syscall.SIGCONT)
-	r.waitUntil(time.Now().Add(termGrace), r.gone)
+	r.waitFor(termGrace, r.gone)
 }
 
 // kill ends what is left of the tree, which may be forking all the while.
 func (r *run) kill() {
-	deadline := time.Now().Add(killTimeout)
+	deadline := r.clock.elapsed() + killTimeout
 	for !r.gone() {
-		if time.Now().After(deadline) {
+		if r.clock.elapsed() > deadline {
 			r.reply.survivors = true
 			break
 		}
@@ -179,7 +181,7 @@ func (r *run) kill() {
 		r.reap()
 	}
 	if !r.exited {
-		r.reply.duration = time.Since(r.started)
+		r.reply.duration = r.clock.elapsed()
 	}
 }
 
@@ -193,6 +195,6 @@ func (r *run) awaitSharedSignal() {
 	}
 	if slices.Contains(terminationSignals(), os.Signal(sig)) {
 		r.kill()
-		r.waitUntil(time.Now().Add(signalLag), func() bool { return r.canceled })
+		r.waitFor(signalLag, func() bool { return r.canceled })
 	}
 }

@@ -53,8 +53,7 @@ type server struct {
 }
 
 func newServer() (*server, error) {
-	syscall.CloseOnExec(controlFD)
-	syscall.CloseOnExec(replyFD)
+	hideDescriptors()
 	signals, err := catchSignals()
 	if err != nil {
 		return nil, err

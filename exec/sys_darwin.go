@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const descriptorDir = "/dev/fd"
+
 func ownBinary() (string, error) { return os.Executable() }
 
 // becomeSupervisor is false: on macOS orphans always go to launchd.

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const descriptorDir = "/proc/self/fd"
+
 // ownBinary names the running program, even if its file has been replaced.
 func ownBinary() (string, error) {
 	const self = "/proc/self/exe"
@@ -20,6 +22,9 @@ func ownBinary() (string, error) {
 // descendants.
 func becomeSupervisor() (subreaper bool) {
 	_ = os.WriteFile("/proc/self/comm", []byte(supervisorName), 0) // Or top shows "exe".
+	// Commands inherit this, so that for lack of memory the kernel kills one of
+	// them, and not the caller with the work of all.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil
 }
 

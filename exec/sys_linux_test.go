@@ -184,3 +184,29 @@ func TestParseStat(t *testing.T) {
 		t.Errorf("a vanished process gave %+v", got)
 	}
 }
+
+func TestDescriptorsOfTheCallersParentAreNotInherited(t *testing.T) {
+	// The shell lists its own, through a child.
+	out, err := caller(t, "", `exec "$0" 7</dev/null 9>/dev/null`, "ls /proc/$$/fd; :").Output()
+	if string(out) != "0\n1\n2\n" {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
+
+func TestCommandsAreKilledForMemoryBeforeTheCaller(t *testing.T) {
+	wantStdout(t, supervisor(t), shell("", "cat /proc/self/oom_score_adj"), "1000\n")
+}
+
+func TestFrozenTimeDoesNotCount(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits out a timeout")
+	}
+	t.Parallel()
+	const timeout = 2 * time.Second
+	c := shell(t.TempDir(), "(sleep 2.5; kill -CONT $PPID) & kill -STOP $PPID; wait; sleep 0.1")
+	c.Timeout = timeout
+	res := mustRun(t, supervisor(t), c)
+	if res.ExitCode != 0 || res.Frozen < timeout || res.Duration >= timeout {
+		t.Errorf("got %+v", res)
+	}
+}

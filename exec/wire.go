@@ -26,6 +26,7 @@ type reply struct {
 	timedOut       bool
 	survivors      bool // something outlived KILL
 	duration, cpu  time.Duration
+	frozen         time.Duration
 	memory         int64
 	stdout, stderr Output
 }
@@ -33,7 +34,7 @@ type reply struct {
 func (r *reply) result() Result {
 	res := Result{
 		ExitCode: -1, TimedOut: r.timedOut, Survivors: r.survivors,
-		Duration: r.duration, CPU: r.cpu, PeakMemory: r.memory,
+		Duration: r.duration, CPU: r.cpu, Frozen: r.frozen, PeakMemory: r.memory,
 		Stdout: r.stdout, Stderr: r.stderr,
 	}
 	switch {
@@ -63,7 +64,8 @@ func (e encoder) request(r *request) error {
 }
 
 func (e encoder) reply(r *reply) error {
-	e.ints(int64(r.step), int64(r.errno), int64(r.status), bit(r.timedOut), bit(r.survivors), int64(r.duration), int64(r.cpu), r.memory)
+	e.ints(int64(r.step), int64(r.errno), int64(r.status), bit(r.timedOut), bit(r.survivors))
+	e.ints(int64(r.duration), int64(r.cpu), int64(r.frozen), r.memory)
 	e.output(r.stdout)
 	e.output(r.stderr)
 	return e.w.Flush()
@@ -122,7 +124,8 @@ func (d *decoder) request() (r request, err error) {
 func (d *decoder) reply(req *request) (r reply, err error) {
 	r.step, r.errno = step(d.int()), syscall.Errno(d.int())
 	r.status, r.timedOut, r.survivors = syscall.WaitStatus(d.int()), d.int() != 0, d.int() != 0
-	r.duration, r.cpu, r.memory = time.Duration(d.int()), time.Duration(d.int()), d.int()
+	r.duration, r.cpu, r.frozen = time.Duration(d.int()), time.Duration(d.int()), time.Duration(d.int())
+	r.memory = d.int()
 	r.stdout, r.stderr = d.output(req), d.output(req)
 	return r, d.err
 }
