@@ -1,0 +1,71 @@
+package machine
+
+import (
+	"regexp"
+	"slices"
+	"sync"
+	"syscall"
+
+	"evalctl/exec"
+)
+
+// Cause is something that can make a good command fail. Its text is shown to users.
+type Cause string
+
+// The causes.
+const (
+	SupervisorLost Cause = "the process that supervises commands was killed"
+	ScratchRemoved Cause = "the directory around the workspace was removed or replaced"
+	DiskFull       Cause = "the disk was full"
+	OutOfMemory    Cause = "the kernel killed a process for lack of memory"
+	ProcessLimit   Cause = "the limit on processes was reached"
+	Killed         Cause = "the command was killed"
+	Frozen         Cause = "the command was frozen or the machine suspended"
+	Overloaded     Cause = "the command timed out on an overloaded machine"
+	Reported       Cause = "the command reported a kill, or a lack of space, memory or processes"
+)
+
+// Disturbance is a cause that overlapped a command. The zero Disturbance is none.
+type Disturbance struct {
+	Cause Cause
+	// AtEnd is set if it lasted until the command ended, as it does for the command that caused
+	// it and for those that it hurt most.
+	AtEnd bool
+}
+
+// WasKilled reports whether a command ended by a signal that comes from outside. A crash of its
+// own, such as SIGSEGV or SIGABRT, is no such signal.
+func WasKilled(res exec.Result) bool {
+	if res.TimedOut {
+		return false
+	}
+	signal := res.Signal
+	if res.ExitCode > 128 {
+		// Shells report a child's signal as an exit code.
+		signal = syscall.Signal(res.ExitCode - 128)
+	}
+	return slices.Contains([]syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGKILL}, signal)
+}
+
+// What the C library, shells, make and Go print when the kernel refuses or kills. They are compiled
+// on first use, which is not at every start.
+var (
+	noSpaceMessage = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)no space left on device|disk quota exceeded`)
+	})
+	otherMessage = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)\bKilled($|  )|signal: killed|(?i:can(not|'t) fork|` +
+			`fork\S*:? .*resource temporarily unavailable|cannot allocate memory|too many open files in system)`)
+	})
+)
+
+// mentions looks for a message in the end of each of a command's streams.
+func mentions(res exec.Result, message *regexp.Regexp) bool {
+	const endBytes = 8 << 10
+	for _, part := range [][]byte{res.Stdout.Head, res.Stdout.Tail, res.Stderr.Head, res.Stderr.Tail} {
+		if message.Match(part[max(0, len(part)-endBytes):]) {
+			return true
+		}
+	}
+	return false
+}

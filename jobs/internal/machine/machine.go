@@ -1,0 +1,68 @@
+// Package machine tells whether the machine, or another trial on it, may have caused a command's
+// result, and lets a trial have the machine to itself.
+//
+// While commands run, a [Machine] samples the free space of the work directory and the kernel's
+// counts of memory kills and refused forks. It cannot tell who caused a shortage, or whom it hurt.
+// So every command that overlapped one is told, and the caller finds out by executing it again.
+package machine
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// Machine is what the slots of one process share. It is safe for concurrent use.
+type Machine struct {
+	workDir string
+	// access is held in part by each trial that executes, and whole by one that is alone.
+	access *semaphore.Weighted
+
+	mu       sync.Mutex
+	kernel   kernel
+	sampling bool // a timer is set for the next sample
+	running  int  // commands
+	lastEnd  time.Time
+	lastSeen map[Cause]time.Time
+	// present has the shortages that were seen, and not found to be over since.
+	present map[Cause]bool
+	stalled time.Duration // see kernel.stalled
+}
+
+// New returns the machine whose trials have their workspaces in workDir.
+func New(workDir string) *Machine {
+	return &Machine{
+		workDir:  workDir,
+		access:   semaphore.NewWeighted(math.MaxInt64),
+		lastEnd:  time.Now(),
+		lastSeen: map[Cause]time.Time{},
+		present:  map[Cause]bool{},
+	}
+}
+
+// Acquire waits until a trial may execute: beside others, or alone. Requests are served in order,
+// so no new trial starts while one waits to be alone.
+func (m *Machine) Acquire(ctx context.Context, alone bool) (release func(), err error) {
+	weight := int64(1)
+	if alone {
+		weight = math.MaxInt64
+	}
+	if err := m.access.Acquire(ctx, weight); err != nil {
+		return nil, err
+	}
+	return func() { m.access.Release(weight) }, nil
+}
+
+// Idle is how long no command has been running. A shortage that outlasts the commands by much is
+// none of theirs.
+func (m *Machine) Idle() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.running > 0 {
+		return 0
+	}
+	return time.Since(m.lastEnd)
+}
