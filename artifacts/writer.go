@@ -33,6 +33,9 @@ func (r *Run) NewTrial() *TrialWriter {
 	return &TrialWriter{dir: atomicfile.TempName(filepath.Join(r.Dir, casesDir)), perm: r.perm, made: map[string]bool{}}
 }
 
+// Dir is where the files are until the trial is published.
+func (w *TrialWriter) Dir() string { return w.dir }
+
 // Add stores a file under a slash-separated name.
 func (w *TrialWriter) Add(name string, data []byte) error {
 	err := w.place(name, func(path string) error { return w.perm.WriteNew(path, data) })

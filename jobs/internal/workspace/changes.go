@@ -22,6 +22,8 @@ type Changes struct {
 	// dropped counts the changes that there was no room for, and firstDropped names a few.
 	dropped      int
 	firstDropped []string
+	// copies has, once the changes are saved, the files and links that can be made again.
+	copies map[string]node
 }
 
 // Path is one changed path. A directory is one only if it was added empty, deleted, or changed in

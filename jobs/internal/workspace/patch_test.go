@@ -94,11 +94,16 @@ func pruneForGit(t rapid.TB, root string) {
 	}
 }
 
-func TestPatchAndApplyReproduceRandomChanges(t *testing.T) {
-	needGit(t)
+func seedRapid(t *testing.T) {
+	t.Helper()
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
 		check(t, flag.Set("rapid.seed", "1"))
 	}
+}
+
+func TestPatchAndApplyReproduceRandomChanges(t *testing.T) {
+	needGit(t)
+	seedRapid(t)
 	base := tempDir(t)
 	rapid.Check(t, func(t *rapid.T) {
 		dir, err := os.MkdirTemp(base, "")
@@ -108,17 +113,12 @@ func TestPatchAndApplyReproduceRandomChanges(t *testing.T) {
 			check(t, err)
 			return w
 		}
-		scramble := func(w *Workspace) {
-			for range rapid.IntRange(0, 12).Draw(t, "steps") {
-				mutate(t, newBuilder(w.Dir))
-			}
-		}
 		source := fresh("source")
-		scramble(source)
+		scramble(t, source)
 		pruneForGit(t, source.Dir)
 		fixture := Layer{Dir: source.Dir}
 		w, patched, applied := fresh("w", fixture), fresh("patched", fixture), fresh("applied", fixture)
-		scramble(w)
+		scramble(t, w)
 		s := save(t, dir, changes(t, w), nil, defaultLimits())
 
 		gaps, err := applied.Apply(s.Trial)

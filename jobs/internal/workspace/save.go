@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -52,6 +53,7 @@ func (c *Changes) Save(w *artifacts.TrialWriter, r *redact.Redactor) ([]diag.War
 
 func (c *Changes) save(w *artifacts.TrialWriter, r *redact.Redactor, limits limits) ([]diag.Warning, error) {
 	s := &saver{Changes: c, w: w, r: r, left: limits, stored: map[*change]storedFile{}}
+	c.copies = map[string]node{}
 	if err := s.addAll(); err != nil {
 		return nil, err
 	}
@@ -126,6 +128,9 @@ func (s *saver) add(c *change) error {
 		return nil
 	}
 	s.listed = append(s.listed, c)
+	if after.isLink() {
+		s.copies[c.name] = after
+	}
 	if !after.isFile() {
 		return nil
 	}
@@ -155,6 +160,9 @@ func (s *saver) store(c *change, name string, content node) (stored bool, err er
 		return false, err
 	}
 	s.stored[c] = file
+	if !file.redacted {
+		s.copies[c.name] = node{stat: c.after, source: filepath.Join(s.w.Dir(), artifacts.ChangesDir, name)}
+	}
 	s.left.files--
 	s.left.bytes -= content.size
 	return true, nil

@@ -1,0 +1,175 @@
+package workspace
+
+import (
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"evalctl/jobs/internal/glob"
+)
+
+// IgnoredChanged reports whether the runner changed paths that the suite ignores. Nothing is known
+// of those, so [Workspace.Restore] leaves all ignored paths as they are.
+func (c *Changes) IgnoredChanged() bool { return c.ignoredChanged }
+
+// Restore undoes all that happened to the workspace since left was found and saved.
+// What nobody has touched stays as it is, so a change that could not be stored is a loss only if it
+// was. The result is false after such a loss.
+func (w *Workspace) Restore(left *Changes, ignore []glob.Glob) (restored bool, err error) {
+	if left.dropped > 0 || slices.ContainsFunc(left.changes, func(c change) bool { return c.unreadable }) {
+		return false, nil
+	}
+	if !left.ignoredChanged {
+		ignore = nil // The baseline has them as the runner left them.
+	}
+	r := &restorer{Workspace: w, left: make(map[string]*change, len(left.changes)), copies: left.copies}
+	for i := range left.changes {
+		r.left[left.changes[i].name] = &left.changes[i]
+	}
+	untouched, ok, err := r.undoLaterChanges(ignore)
+	if err != nil || !ok {
+		return false, err
+	}
+	touched := slices.DeleteFunc(slices.Clone(left.changes), func(c change) bool { return untouched[c.name] })
+	return r.redo(touched)
+}
+
+type restorer struct {
+	*Workspace
+	left   map[string]*change // the runner's changes, by name
+	copies map[string]node
+}
+
+// undoLaterChanges puts each path that is not as the runner left it back as in the baseline. It
+// returns the names of the runner's changes that are still there.
+func (r *restorer) undoLaterChanges(ignore []glob.Glob) (untouched map[string]bool, ok bool, err error) {
+	// A scan lists only so many changes, and none below a directory that denies access.
+	const maxScans = 20
+	for range maxScans {
+		now, err := r.Changes(ignore, func(Path) {})
+		if err != nil {
+			return nil, false, err
+		}
+		untouched = map[string]bool{}
+		var later []change
+		for _, c := range now.changes {
+			if left := r.left[c.name]; left != nil && sameEntry(left.after, c.after) {
+				untouched[c.name] = true
+			} else {
+				later = append(later, c)
+			}
+		}
+		if len(later) == 0 && now.dropped == 0 {
+			return untouched, true, nil
+		}
+		if err := r.undo(later); err != nil {
+			return nil, false, err
+		}
+	}
+	return nil, false, nil
+}
+
+// sameEntry goes by a directory's mode alone, since its times change with its content.
+func sameEntry(a, b stat) bool { return a == b || a.isDir() && a.mode == b.mode }
+
+// undo removes before it writes, since the disk may be full.
+func (r *restorer) undo(changes []change) error {
+	b := newBuilder(r.Dir)
+	for _, c := range slices.Backward(changes) {
+		if c.before.exists() {
+			continue
+		}
+		if err := b.clear(c.name); err != nil {
+			return err
+		}
+		r.removeEmptyParents(b, c.name)
+	}
+	for _, c := range changes {
+		if !c.before.exists() {
+			continue
+		}
+		if err := b.put(c.name, *c.before); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeEmptyParents removes the added directories that only name was in. A scan lists none of them.
+func (r *restorer) removeEmptyParents(b *builder, name string) {
+	for dir := path.Dir(name); r.baseline[dir] == nil; dir = path.Dir(dir) {
+		if unix.Rmdir(under(r.Dir, dir)) != nil {
+			return
+		}
+		delete(b.checked, dir)
+	}
+}
+
+// redo makes the runner's changes again, from what was stored of them.
+func (r *restorer) redo(changes []change) (restored bool, err error) {
+	if slices.ContainsFunc(changes, func(c change) bool { return !r.canRedo(c) }) {
+		return false, nil
+	}
+	b := newBuilder(r.Dir)
+	for _, c := range slices.Backward(changes) {
+		if c.after.exists() {
+			continue
+		}
+		if err := b.clear(c.name); err != nil {
+			return false, err
+		}
+	}
+	for _, c := range changes {
+		if !c.after.exists() {
+			continue
+		}
+		content := r.copies[c.name]
+		content.stat = c.after
+		if err := b.put(c.name, content); err != nil {
+			return false, err
+		}
+	}
+	return true, r.restoreDirModes()
+}
+
+func (r *restorer) canRedo(c change) bool {
+	_, copied := r.copies[c.name]
+	return copied || !c.after.exists() || c.after.isDir()
+}
+
+// restoreDirModes comes last, since a builder gives the plain mode to each directory that it writes in.
+func (r *restorer) restoreDirModes() error {
+	for name, c := range r.left {
+		if !c.after.isDir() {
+			continue
+		}
+		if _, err := setPerm(under(r.Dir, name), c.after.perm()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// clear removes whatever has the name.
+func (b *builder) clear(name string) error {
+	if err := b.dir(path.Dir(name)); err != nil {
+		return err
+	}
+	return b.remove(name)
+}
+
+// put makes an entry as n describes it. A file gets its old time too, which build tools go by.
+func (b *builder) put(name string, n node) error {
+	switch {
+	case n.isDir():
+		return b.dir(name)
+	case n.isLink():
+		return b.link(name, n.text)
+	}
+	if err := b.file(name, n, n.perm()&0o777); err != nil {
+		return err
+	}
+	file, mtime := under(b.root, name), unix.NsecToTimespec(n.mtime)
+	return call("set the time of", file, func() error { return unix.UtimesNano(file, []unix.Timespec{mtime, mtime}) })
+}
