@@ -92,6 +92,7 @@ type Verdict struct {
 type Restart struct {
 	Step       string `json:"step"` // runner or scorers
 	Reason     string `json:"reason"`
+	Ending     string `json:"ending,omitempty"` // of the command that was disturbed
 	DurationMS int64  `json:"duration_ms"`
 	// Metrics is what the runner reported. It counts as spent.
 	Metrics map[string]float64 `json:"metrics,omitempty"`

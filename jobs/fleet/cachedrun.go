@@ -146,7 +146,7 @@ func (r *cachedRun) addMetrics(ctx context.Context, res result) error {
 	if err != nil {
 		return err
 	}
-	r.spent.AddMetrics(t.Execution.Metrics, limits)
+	r.spent.AddMetrics(engine.MetricsOf(t), limits)
 	return nil
 }
 

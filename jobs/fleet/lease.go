@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -140,16 +139,14 @@ func (l *lease) newResult(t *artifacts.Trial, final bool) result {
 		name = event.TrialFinish
 	}
 	event.New(&l.runLog, l.consumer.worker.Name).Run(l.wanted.RunID).Event(name).Func(event.Outcome(t)).Send()
-	r := result{
+	return result{
 		Trial:   l.wanted.Trial,
 		Attempt: t.Verdict.Attempt,
 		Status:  t.Verdict.Status,
 		Object:  fmt.Sprintf("%d-%s", l.wanted.Trial, randomName()),
 		Log:     l.runLog.String(),
-		Metrics: map[string]float64{},
+		Metrics: engine.MetricsOf(t),
 	}
-	maps.Copy(r.Metrics, t.Execution.Metrics)
-	return r
 }
 
 // Finish tells only how many trials are done. How they went would take reading every result.

@@ -68,7 +68,7 @@ type Attempt struct {
 
 // Executor is a [trial.Executor].
 type Executor interface {
-	Execute(ctx context.Context, slot *trial.Slot, key trial.Key) (*artifacts.Trial, error)
+	Execute(ctx context.Context, slot *trial.Slot, key trial.Key, onRestart trial.OnRestart) (*artifacts.Trial, error)
 	Redact(text string) string
 }
 
@@ -92,7 +92,10 @@ func (p *Pool) execute(ctx context.Context, slot *trial.Slot, task *Task) {
 
 	fields := event.Trial(attempt.ID, attempt.Key.Attempt)
 	task.Log.Event(event.TrialStart).Func(fields).Int("slot", slot.Index).Send()
-	t, err := attempt.executeAndCommit(ctx, slot, task.Lease)
+	logRestart := func(restart artifacts.Restart, alone bool) {
+		task.Log.Event(event.TrialRestart).Func(fields).Func(event.Restart(restart, alone)).Send()
+	}
+	t, err := attempt.executeAndCommit(ctx, slot, task.Lease, logRestart)
 	switch {
 	case errors.Is(err, ErrSuperseded):
 		task.Log.Failure(event.WorkerWarning, diag.RunConflict.Errorf("%v", err)).Func(fields).Send()
@@ -134,8 +137,10 @@ func (a Attempt) checkLimits(ctx context.Context, lease Lease) error {
 	return limitReached(a.Limits, spent)
 }
 
-func (a Attempt) executeAndCommit(ctx context.Context, slot *trial.Slot, lease Lease) (*artifacts.Trial, error) {
-	t, err := a.Executor.Execute(ctx, slot, a.Key)
+func (a Attempt) executeAndCommit(
+	ctx context.Context, slot *trial.Slot, lease Lease, onRestart trial.OnRestart,
+) (*artifacts.Trial, error) {
+	t, err := a.Executor.Execute(ctx, slot, a.Key, onRestart)
 	if err != nil {
 		return nil, err
 	}

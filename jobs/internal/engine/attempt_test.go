@@ -13,11 +13,19 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/machine"
 	"evalctl/jobs/internal/trial"
 )
 
-func workerPool() *Pool     { return &Pool{WorkerOptions: WorkerOptions{Slots: 1}, StateDir: "state"} }
-func foregroundPool() *Pool { return &Pool{WorkerOptions: WorkerOptions{Slots: 1}} }
+func testPool(o WorkerOptions) *Pool { return &Pool{WorkerOptions: o, machine: machine.New(o.WorkDir)} }
+
+func foregroundPool() *Pool { return testPool(WorkerOptions{Slots: 1}) }
+
+func workerPool() *Pool {
+	pool := foregroundPool()
+	pool.StateDir = "state"
+	return pool
+}
 
 func TestOnlyErrorsAreRetried(t *testing.T) {
 	const finished = "execute commit(final=true) finish"

@@ -19,6 +19,8 @@ const (
 	// minFreeDisk holds whatever the worker was given: with less, a trial would be paid for and lost.
 	minFreeDisk      = 1 << 20
 	diskPollInterval = 500 * time.Millisecond
+	// shortageTimeout is how long a shortage is waited out that none of the pool's commands causes.
+	shortageTimeout = 10 * time.Second
 )
 
 // MakeWorkDir makes a work directory if it is missing, and returns its real path: commands compare
@@ -59,17 +61,19 @@ func (p *Pool) WaitForFreeDisk(ctx context.Context) bool {
 func (p *Pool) RetryWhileFull(ctx context.Context, write func() error) error {
 	for {
 		err := write()
-		if !atomicfile.IsFull(err) || !p.waitToRetryWrite(ctx) {
+		if !atomicfile.IsFull(err) || !p.waitToRetry(ctx, true) {
 			return err
 		}
 	}
 }
 
-// waitToRetryWrite returns true when a write that found the disk full is worth repeating. That
-// may take less space than to start a trial.
-func (p *Pool) waitToRetryWrite(ctx context.Context) bool {
+// waitToRetry returns true when what failed for lack of space or processes is worth repeating. It is
+// while a command runs, which may be the cause, and a little longer. A worker that is told to hold
+// goes on until ctx ends.
+func (p *Pool) waitToRetry(ctx context.Context, hold bool) bool {
 	p.hasFreeDisk() // to log the pause
-	return p.isDaemon() && Sleep(ctx, diskPollInterval)
+	unbounded := hold && p.isDaemon()
+	return (unbounded || p.machine.Idle() < shortageTimeout) && Sleep(ctx, diskPollInterval)
 }
 
 // hasFreeDisk reports whether there is room to start a trial, and logs when that changes.

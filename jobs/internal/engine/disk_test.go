@@ -30,21 +30,25 @@ func TestWorkerPausesWithoutFreeDisk(t *testing.T) {
 	})
 }
 
-func TestOnlyAWorkerRepeatsAWriteToAFullDisk(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var writes int
-		write := func() error {
-			writes++
-			if writes < 5 {
+func TestOnlyAWorkerWaitsLongToWriteToAFullDisk(t *testing.T) {
+	fullFor := func(d time.Duration) func() error {
+		until := time.Now().Add(d)
+		return func() error {
+			if time.Now().Before(until) {
 				return syscall.ENOSPC
 			}
 			return nil
 		}
-		if err := foregroundPool().RetryWhileFull(t.Context(), write); !errors.Is(err, syscall.ENOSPC) || writes != 1 {
-			t.Errorf("in the foreground: got %v after %d writes", err, writes)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		if err := foregroundPool().RetryWhileFull(t.Context(), fullFor(shortageTimeout/2)); err != nil {
+			t.Errorf("briefly full in the foreground: %v", err)
 		}
-		if err := workerPool().RetryWhileFull(t.Context(), write); err != nil || writes != 5 {
-			t.Errorf("on a worker: got %v after %d writes", err, writes)
+		if err := foregroundPool().RetryWhileFull(t.Context(), fullFor(time.Hour)); !errors.Is(err, syscall.ENOSPC) {
+			t.Errorf("full for an hour in the foreground: %v", err)
+		}
+		if err := workerPool().RetryWhileFull(t.Context(), fullFor(time.Hour)); err != nil {
+			t.Errorf("full for an hour on a worker: %v", err)
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
@@ -19,6 +20,19 @@ const maxMetrics = 100
 type Spent struct {
 	Counts  artifacts.Counts
 	Metrics map[string]float64
+}
+
+// MetricsOf is what an attempt spent, with the executions of its runner that were set aside. It is
+// never nil.
+func MetricsOf(t *artifacts.Trial) map[string]float64 {
+	sums := map[string]float64{}
+	maps.Copy(sums, t.Execution.Metrics)
+	for _, restart := range t.Verdict.Restarts {
+		for name, amount := range restart.Metrics {
+			sums[name] += amount
+		}
+	}
+	return sums
 }
 
 // AddMetrics charges the metrics of one attempt, final or not, as far as limits need them.
@@ -81,11 +95,36 @@ func intendedMetric(name string, limits artifacts.Limits, spent Spent) string {
 		if limits.Budget[metric] > 0 {
 			continue
 		}
-		if strings.Contains(metric, name) || strings.Contains(name, metric) || diag.Nearest(name, []string{metric}) != "" {
+		if isMisspelling(name, metric) {
 			return metric
 		}
 	}
 	return ""
+}
+
+// isMisspelling is strict, since it stops a run: judge_tokens, tokens and tokens_2 may all be real,
+// and some reported by only a few trials. It allows for letter case, separators, a unit left out, and
+// one letter that is missing, extra or swapped with the next.
+func isMisspelling(name, metric string) bool {
+	noSeparators := strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
+	a, b := noSeparators.Replace(strings.ToLower(name)), noSeparators.Replace(strings.ToLower(metric))
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	for _, unit := range []string{"", "usd", "eur", "ms", "seconds"} {
+		if a+unit == b || a == unit && strings.HasSuffix(b, unit) {
+			return true
+		}
+	}
+	const minLength = 4 // Shorter names are too much alike.
+	for i := range len(b) {
+		extra := unicode.IsLetter(rune(b[i])) && a == b[:i]+b[i+1:]
+		swapped := i > 0 && a == b[:i-1]+b[i:i+1]+b[i-1:i]+b[i+1:]
+		if len(a) >= minLength && (extra || swapped) {
+			return true
+		}
+	}
+	return false
 }
 
 // LimitChange changes the limits of a run that is continued. What is not set stays as it is.

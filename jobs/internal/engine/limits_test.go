@@ -59,6 +59,23 @@ func TestLimitReached(t *testing.T) {
 	}
 }
 
+func TestOnlyAClearTypoInABudgetStopsARun(t *testing.T) {
+	for _, c := range []struct {
+		budget, reported string
+		stops            bool
+	}{
+		{"cost", "cost_usd", true}, {"cost_usd", "cost", true}, {"usd", "cost_usd", true}, {"Cost-USD", "cost_usd", true},
+		{"cost_uds", "cost_usd", true}, {"token", "tokens", true},
+		{"judge_tokens", "tokens", false}, {"tokens", "judge_tokens", false}, {"tokens", "tokens_cached", false},
+		{"input_tokens", "output_tokens", false}, {"gpt4_cost", "gpt5_cost", false}, {"tokens_2", "tokens", false},
+	} {
+		err := limitReached(artifacts.Limits{Budget: amounts{c.budget: 100}}, Spent{Metrics: amounts{c.reported: 1}})
+		if stops := err != nil; stops != c.stops {
+			t.Errorf("a budget on %s, with %s reported: got %v", c.budget, c.reported, err)
+		}
+	}
+}
+
 func TestRoundingDoesNotExtendABudget(t *testing.T) {
 	limits := artifacts.Limits{Budget: amounts{"cost_usd": 1}}
 	var spent Spent

@@ -3,7 +3,8 @@
 //
 // All policy is here, and is the same for a foreground run, the spool and a fleet: limits
 // (limits.go), retries and harness errors (retry.go), crashes (crash.go), and what becomes of a job
-// that stops (errors.go). Sources only claim and store.
+// that stops (errors.go). Sources only claim and store. Within an attempt, package trial executes
+// again what the machine disturbed.
 package engine
 
 import (
@@ -18,6 +19,7 @@ import (
 
 	"evalctl/artifacts"
 	"evalctl/jobs/internal/event"
+	"evalctl/jobs/internal/machine"
 	"evalctl/jobs/internal/trial"
 )
 
@@ -38,8 +40,9 @@ type Pool struct {
 	// StateDir is where a worker's results go. It is empty in the foreground.
 	StateDir string
 
-	paused atomic.Bool // for lack of disk space
-	busy   atomic.Int64
+	machine *machine.Machine
+	paused  atomic.Bool // for lack of disk space
+	busy    atomic.Int64
 
 	mu       sync.Mutex
 	finished artifacts.Counts
@@ -55,7 +58,7 @@ func NewPool(o WorkerOptions) (*Pool, error) {
 		return nil, err
 	}
 	o.WorkDir = workDir
-	p := &Pool{WorkerOptions: o}
+	p := &Pool{WorkerOptions: o, machine: machine.New(workDir)}
 	p.Sweep()
 	return p, nil
 }
@@ -63,8 +66,8 @@ func NewPool(o WorkerOptions) (*Pool, error) {
 // DefaultSlots is modest because each slot may be an agent with a bill and a rate limit.
 func DefaultSlots() int { return min(runtime.NumCPU(), 4) }
 
-// isDaemon reports whether the pool is a worker's, which waits for a full disk or an outage to end.
-// A command in the foreground fails instead.
+// isDaemon reports whether the pool is a worker's, which waits however long a full disk or an outage
+// lasts. A command in the foreground fails instead.
 func (p *Pool) isDaemon() bool { return p.StateDir != "" }
 
 // Serve executes the trials of src until it has no more or ctx ends, and then waits for those
@@ -82,6 +85,7 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 		cutOff()
 	})
 
+	p.machine.ReserveThreads(p.Slots)
 	shared := &sharedSource{pool: p, src: src}
 	var slots errgroup.Group
 	for index := range p.Slots {
@@ -99,13 +103,13 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 
 // serveSlot fetches its own work. A dispatcher would cost each trial two wake-ups of a thread.
 func (p *Pool) serveSlot(acceptCtx, trialCtx context.Context, index int, src *sharedSource) error {
-	config := trial.SlotConfig{Index: index, WorkDir: p.WorkDir, Stopping: acceptCtx.Done()}
-	if p.isDaemon() {
-		config.OnFull = p.waitToRetryWrite
-	}
-	slot := trial.NewSlot(config)
+	slot := trial.NewSlot(trial.SlotConfig{
+		Index: index, WorkDir: p.WorkDir, Machine: p.machine, Stopping: acceptCtx, Wait: p.waitToRetry,
+	})
 	defer slot.Close()
 	for {
+		// While a trial is alone, the next is left where another worker can take it.
+		p.machine.AwaitShared(acceptCtx)
 		task, err := src.next(acceptCtx)
 		if err != nil {
 			return err

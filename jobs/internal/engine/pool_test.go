@@ -47,7 +47,7 @@ const (
 func TestPoolKeepsItsSlotsBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		src := newFakeSource(3*time.Minute, time.Minute, time.Minute, time.Minute)
-		pool := &Pool{WorkerOptions: WorkerOptions{Slots: 2}}
+		pool := testPool(WorkerOptions{Slots: 2})
 		start := time.Now()
 		if err := pool.Serve(t.Context(), src); err != nil {
 			t.Fatal(err)
@@ -62,7 +62,8 @@ func TestPoolKeepsItsSlotsBusy(t *testing.T) {
 func TestShutdownGivesRunningTrialsTheGracePeriod(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		src, log := newFakeSource(2*time.Minute, time.Hour, time.Second), &memoryLog{}
-		pool := &Pool{WorkerOptions: WorkerOptions{Slots: 2, Grace: 5 * time.Minute}, Log: log.log()}
+		pool := testPool(WorkerOptions{Slots: 2, Grace: 5 * time.Minute})
+		pool.Log = log.log()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		start := time.Now()
@@ -79,7 +80,7 @@ func TestShutdownGivesRunningTrialsTheGracePeriod(t *testing.T) {
 
 func TestShutdownEndsWithTheLastTrial(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		pool := &Pool{WorkerOptions: WorkerOptions{Slots: 1, Grace: time.Hour}}
+		pool := testPool(WorkerOptions{Slots: 1, Grace: time.Hour})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		start := time.Now()
@@ -93,7 +94,7 @@ func TestShutdownEndsWithTheLastTrial(t *testing.T) {
 func TestAbortEndsTheGracePeriod(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		src, abort := newFakeSource(time.Hour), make(chan struct{})
-		pool := &Pool{WorkerOptions: WorkerOptions{Slots: 1, Grace: time.Hour, Abort: abort}}
+		pool := testPool(WorkerOptions{Slots: 1, Grace: time.Hour, Abort: abort})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		time.AfterFunc(2*time.Minute, func() { close(abort) })
@@ -110,7 +111,7 @@ func TestFailingSourceShutsThePoolDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		src := newFakeSource(time.Minute, time.Hour)
 		src.err = errors.New("the spool is unsafe")
-		pool := &Pool{WorkerOptions: WorkerOptions{Slots: 3, Grace: 2 * time.Minute}}
+		pool := testPool(WorkerOptions{Slots: 3, Grace: 2 * time.Minute})
 		if err := pool.Serve(t.Context(), src); !errors.Is(err, src.err) {
 			t.Errorf("got %v", err)
 		}

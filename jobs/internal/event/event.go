@@ -39,6 +39,7 @@ const (
 	TrialStart    Name = "trial.start"
 	TrialFinish   Name = "trial.finish"
 	TrialRetry    Name = "trial.retry"
+	TrialRestart  Name = "trial.restart"
 	TrialPending  Name = "trial.pending"
 )
 
@@ -75,6 +76,7 @@ var registry = [...]Kind{
 	{TrialStart, zerolog.InfoLevel, "trial started", "run_id, case_id, repeat, attempt, slot"},
 	{TrialFinish, zerolog.InfoLevel, "trial finished", "run_id, case_id, repeat, attempt, status, duration_ms, progress; code and error if it errored"},
 	{TrialRetry, zerolog.WarnLevel, "trial errored and will be retried", "run_id, case_id, repeat, attempt, status, duration_ms, code, error, backoff_ms"},
+	{TrialRestart, zerolog.WarnLevel, "the machine may have caused a failure; that step is executed again", "run_id, case_id, repeat, attempt, code, step, reason, duration_ms, alone"},
 	{TrialPending, zerolog.WarnLevel, "trial cut off; it is still to do", "run_id, case_id, repeat, attempt, code, error"},
 }
 
@@ -164,6 +166,14 @@ func Outcome(t *artifacts.Trial) func(*zerolog.Event) {
 		if v.ErrorCode != "" {
 			e.Str("code", string(v.ErrorCode)).Str("error", v.Error)
 		}
+	}
+}
+
+// Restart adds the fields of [TrialRestart].
+func Restart(restart artifacts.Restart, alone bool) func(*zerolog.Event) {
+	return func(e *zerolog.Event) {
+		e.Str("code", string(diag.TrialRestarted)).Str("step", restart.Step).Str("reason", restart.Reason).
+			Int64("duration_ms", restart.DurationMS).Bool("alone", alone)
 	}
 }
 

@@ -14,15 +14,16 @@ type Cause string
 
 // The causes.
 const (
-	SupervisorLost Cause = "the process that supervises commands was killed"
-	ScratchRemoved Cause = "the directory around the workspace was removed or replaced"
-	DiskFull       Cause = "the disk was full"
-	OutOfMemory    Cause = "the kernel killed a process for lack of memory"
-	ProcessLimit   Cause = "the limit on processes was reached"
-	Killed         Cause = "the command was killed"
-	Frozen         Cause = "the command was frozen or the machine suspended"
-	Overloaded     Cause = "the command timed out on an overloaded machine"
-	Reported       Cause = "the command reported a kill, or a lack of space, memory or processes"
+	SupervisorLost   Cause = "the process that supervises commands was killed"
+	ScratchRemoved   Cause = "the directory around the workspace was removed or replaced"
+	WorkspaceRemoved Cause = "the workspace was removed"
+	DiskFull         Cause = "the disk was full"
+	OutOfMemory      Cause = "the kernel killed a process for lack of memory"
+	ProcessLimit     Cause = "the limit on processes was reached"
+	Killed           Cause = "the command was killed"
+	Frozen           Cause = "the command was frozen or the machine suspended"
+	Overloaded       Cause = "the command timed out on an overloaded machine"
+	Reported         Cause = "the command reported a kill, or a lack of space, memory or processes"
 )
 
 // Disturbance is a cause that overlapped a command. The zero Disturbance is none.

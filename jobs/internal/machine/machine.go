@@ -44,16 +44,28 @@ func New(workDir string) *Machine {
 }
 
 // Acquire waits until a trial may execute: beside others, or alone. Requests are served in order,
-// so no new trial starts while one waits to be alone.
+// so no new trial starts while one waits to be alone. Ctx matters only if there is a wait.
 func (m *Machine) Acquire(ctx context.Context, alone bool) (release func(), err error) {
 	weight := int64(1)
 	if alone {
 		weight = math.MaxInt64
 	}
+	release = func() { m.access.Release(weight) }
+	if m.access.TryAcquire(weight) {
+		return release, nil
+	}
 	if err := m.access.Acquire(ctx, weight); err != nil {
 		return nil, err
 	}
-	return func() { m.access.Release(weight) }, nil
+	return release, nil
+}
+
+// AwaitShared waits until no trial is alone or waits to be, or ctx ends.
+func (m *Machine) AwaitShared(ctx context.Context) {
+	release, err := m.Acquire(ctx, false)
+	if err == nil {
+		release()
+	}
 }
 
 // Idle is how long no command has been running. A shortage that outlasts the commands by much is

@@ -55,7 +55,9 @@ func (w Watch) End(res exec.Result) Observation {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.running--
-	m.lastEnd = time.Now()
+	if res.Duration > 0 { // It started.
+		m.lastEnd = time.Now()
+	}
 	m.sampleCheaply()
 
 	seen := Observation{Disturbance: w.disturbance(res), DiskFullAtEnd: m.present[DiskFull]}

@@ -7,27 +7,36 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/exec"
+	"evalctl/jobs/internal/machine"
 	"evalctl/jobs/internal/score"
 	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/workspace"
 )
 
 // attempt is one execution of one case.
 //
 // Whatever the runner or a scorer does ends up in the verdict. An error from any step is the
-// harness's own, such as a full disk or a shutdown, and the attempt is then thrown away.
+// harness's own, such as a shutdown, or says that the machine disturbed the step.
 type attempt struct {
 	*Executor
-	slot   *Slot
-	c      *spec.Case
-	key    Key
-	writer *artifacts.TrialWriter // builds the trial's directory
+	slot    *Slot
+	c       *spec.Case
+	key     Key
+	writer  *artifacts.TrialWriter // builds the trial's directory
+	history *history
 
-	dir       *attemptDir         // from prepare: the workspace, and the files beside it
-	execution artifacts.Execution // from capture: how the runner ended
-	evidence  score.Evidence      // from capture: what the scorers judge
-	verdict   artifacts.Verdict
+	dir        *attemptDir         // from prepare: the workspace, and the files beside it
+	runner     *launched           // from produce, if that ran a command
+	changes    *workspace.Changes  // from capture: what the runner did to the workspace
+	execution  artifacts.Execution // from capture: how the runner ended
+	evidence   score.Evidence      // from capture: what the scorers judge
+	scorerRuns []scorerRun         // from score
+	verdict    artifacts.Verdict
 
-	hiddenCopied bool // the workspace has the case's hidden files
+	disturbance  disturbance   // the first in the current step
+	confirmed    machine.Cause // a disturbance that turned out to be the trial's own doing
+	captured     bool          // the trial's directory has the runner's files
+	hiddenCopied bool          // the workspace has the case's hidden files
 }
 
 // producer does the work that a trial judges. A run has one of three:
@@ -48,35 +57,59 @@ type product interface {
 	score(ctx context.Context, a *attempt, scorer spec.Scorer) (artifacts.Score, error)
 }
 
-// execute takes the attempt through its four steps, and returns its finished directory.
-func (a *attempt) execute(ctx context.Context) (*artifacts.Trial, error) {
+// execute takes the attempt through its four steps. It fails with [errDisturbed] if the runner's
+// work cannot count.
+func (a *attempt) execute(ctx context.Context) error {
 	// 1. Prepare: the slot provides a directory with the case's starting tree.
-	dir, err := a.slot.workspaces.acquire(a.c.Workspace.Under(a.snapshot.Dir))
-	if err != nil {
-		return nil, err
+	if err := a.acquireDir(); err != nil {
+		return a.checkWrite(err)
 	}
-	defer a.slot.workspaces.release(dir)
-	a.dir = dir
-	a.evidence = score.Evidence{Exists: dir.workspace.Exists, Redactor: a.env.redactor}
+	defer a.releaseDir()
 
 	// 2. Produce: the runner works in that tree, started by the slot's launcher.
 	work, err := a.producer.produce(ctx, a)
 	if err != nil {
-		return nil, err
+		return a.checkWrite(err)
 	}
 
 	// 3. Capture: store its answer, logs and diff, before any scorer can change them.
 	if err := work.capture(a); err != nil {
-		return nil, err
+		return err
+	}
+	a.captured = true
+	if a.dir.removed() {
+		return a.setAside(machine.ScratchRemoved, a.disturbance.command)
 	}
 
 	// 4. Score, unless the runner failed and left nothing to judge.
+	duringRunner := a.disturbance
 	if !a.failed() {
-		if err := a.scoreAll(ctx, work); err != nil {
-			return nil, err
+		if err := a.scoreUntilUndisturbed(ctx, work); err != nil {
+			return err
 		}
 	}
-	return a.finish()
+	if a.passed() {
+		return nil
+	}
+	a.disturbance = duringRunner
+	return a.checkFailure(&a.history.runner)
+}
+
+func (a *attempt) acquireDir() error {
+	dir, err := a.slot.workspaces.acquire(a.c.Workspace.Under(a.snapshot.Dir))
+	if err != nil {
+		return err
+	}
+	a.dir = dir
+	a.evidence.Exists, a.evidence.Redactor = dir.workspace.Exists, a.env.redactor
+	return nil
+}
+
+func (a *attempt) releaseDir() {
+	if a.dir != nil {
+		a.slot.workspaces.release(a.dir)
+		a.dir = nil
+	}
 }
 
 // freshProduct is work that was done in this attempt.
@@ -90,12 +123,8 @@ func (p freshProduct) capture(a *attempt) error {
 		// A shutdown can fail a runner without a signal, by stopping the network or a model server.
 		return ErrShutdown
 	}
-	replaced, err := a.dir.root.repair()
-	if err != nil {
+	if err := a.dir.root.repair(); err != nil {
 		return err
-	}
-	if replaced {
-		a.failRunner(diag.RunnerFailed, "the runner removed or replaced the directory around its workspace")
 	}
 	a.readOutput(p.result.Stdout)
 	a.readMetrics()
@@ -109,45 +138,18 @@ func (freshProduct) score(ctx context.Context, a *attempt, scorer spec.Scorer) (
 	return a.runScorer(ctx, scorer)
 }
 
-// scoreAll collects the verdict of each scorer that applies to the case. The snapshot lists the
-// built-ins first, so that hidden files cannot satisfy them.
-func (a *attempt) scoreAll(ctx context.Context, work product) error {
-	for _, scorer := range a.snapshot.Scorers {
-		if !scorer.Applies(a.c) {
-			continue
-		}
-		result, err := work.score(ctx, a, scorer)
-		if err != nil {
-			return err
-		}
-		a.verdict.Scores = append(a.verdict.Scores, result)
-	}
-	return nil
-}
-
-// runScorer has a built-in judge the evidence, or runs a command scorer in the workspace. The
-// hidden files are copied there before the first such command.
-func (a *attempt) runScorer(ctx context.Context, scorer spec.Scorer) (artifacts.Score, error) {
-	if scorer.Name != spec.Command {
-		return score.BuiltIn(scorer, a.c.Expect, a.evidence), nil
-	}
-	res, err := a.launchScorer(ctx, scorer)
-	if err != nil {
-		return artifacts.Score{}, err
-	}
-	result := score.Command(scorer, res, a.env.redactor)
-	if result.ErrorCode != "" && a.slot.stopping() {
-		return artifacts.Score{}, ErrShutdown
-	}
-	if err := a.storeScorerFiles(scorer, res, result); err != nil {
-		return artifacts.Score{}, err
-	}
-	return result, nil
-}
-
 // finish decides the trial's status, and completes its directory.
 func (a *attempt) finish() (*artifacts.Trial, error) {
+	for _, run := range a.scorerRuns {
+		if err := a.storeScorerFiles(run); err != nil {
+			return nil, err
+		}
+	}
+	if err := a.storeRestarts(); err != nil {
+		return nil, err
+	}
 	v := a.verdict
+	v.ScoringMS = a.scoringTime().Milliseconds()
 	v.CaseID = a.c.ID
 	v.Repeat = a.key.Repeat
 	v.Attempt = a.key.Attempt
@@ -185,6 +187,11 @@ func (a *attempt) failRunner(code diag.Code, why string) {
 
 // failed reports whether the trial is an error already, whatever the scorers would say.
 func (a *attempt) failed() bool { return a.verdict.ErrorCode != "" }
+
+func (a *attempt) passed() bool {
+	status, _ := score.Status(a.verdict.Scores)
+	return !a.failed() && status == artifacts.Pass
+}
 
 func (a *attempt) warn(warnings ...diag.Warning) {
 	a.verdict.Warnings = append(a.verdict.Warnings, warnings...)

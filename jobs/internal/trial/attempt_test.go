@@ -57,7 +57,7 @@ func TestRunnerThatRemovesItsDirectoryFails(t *testing.T) {
 	trial := executeSuite(t, newSuite(`printf done; rm -rf "${EVALCTL_WORKSPACE%/workspace}"`, wantsDone))
 
 	wantEqual(t, trial.Verdict.ErrorCode, diag.RunnerFailed)
-	wantContains(t, trial.Verdict.Error, "removed or replaced the directory")
+	wantContains(t, trial.Verdict.Error, "was removed or replaced, 3 times in a row")
 }
 
 func TestBuiltinRunners(t *testing.T) {
@@ -120,9 +120,9 @@ func TestEachAttemptOfASlotStartsClean(t *testing.T) {
 		`{"id": "c", "task": "t", "workspace": {"file": "original"}, "expect": {"text_contains": "original",
 			"text_not_contains": "left"}}`)
 	executor := openExecutor(t, newRun(t, files, artifacts.Info{}))
-	slot := newTestSlot(t, nil)
+	slot := newTestSlot(t, t.TempDir())
 	for n := range 2 {
-		trial, err := executor.Execute(t.Context(), slot, Nth(n, 1))
+		trial, err := executor.Execute(t.Context(), slot, Nth(n, 1), ignoreRestart)
 		check(t, err)
 		wantEqual(t, trial.Verdict.Status, artifacts.Pass)
 		wantEqual(t, trial.Verdict.Repeat, n+1)
@@ -131,11 +131,10 @@ func TestEachAttemptOfASlotStartsClean(t *testing.T) {
 
 func TestRemovedWorkDirIsMadeAgain(t *testing.T) {
 	t.Parallel()
-	slot := NewSlot(SlotConfig{WorkDir: filepath.Join(t.TempDir(), "removed")})
-	defer slot.Close()
+	slot := newTestSlot(t, filepath.Join(t.TempDir(), "removed"))
 	executor := openExecutor(t, newRun(t, newSuite(`printf done`, wantsDone), artifacts.Info{}))
 
-	trial, err := executor.Execute(t.Context(), slot, Nth(0, 1))
+	trial, err := executor.Execute(t.Context(), slot, Nth(0, 1), ignoreRestart)
 	check(t, err)
 	wantEqual(t, trial.Verdict.Status, artifacts.Pass)
 }
@@ -144,11 +143,10 @@ func TestUnusableWorkDirGivesNoVerdict(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "file")
 	check(t, os.WriteFile(file, nil, 0o600))
-	slot := NewSlot(SlotConfig{WorkDir: file})
-	defer slot.Close()
+	slot := newTestSlot(t, file)
 	executor := openExecutor(t, newRun(t, newSuite(`printf done`, wantsDone), artifacts.Info{}))
 
-	_, err := executor.Execute(t.Context(), slot, Nth(0, 1))
+	_, err := executor.Execute(t.Context(), slot, Nth(0, 1), ignoreRestart)
 	wantCode(t, err, diag.Storage)
 	wantContains(t, err.Error(), "making scratch space")
 }

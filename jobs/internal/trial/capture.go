@@ -126,6 +126,7 @@ func (a *attempt) storeChanges() error {
 		return fmt.Errorf("finding the workspace's changes: %w", err)
 	}
 	a.evidence.Changes, a.evidence.MoreForbidden = filter.Kept, filter.MoreForbidden
+	a.changes = changes
 	warnings, err := changes.Save(a.writer, a.env.redactor)
 	if err != nil {
 		return fmt.Errorf("storing the workspace's changes: %w", err)

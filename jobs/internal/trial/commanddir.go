@@ -23,19 +23,18 @@ func (d commandDir) metricsFile() string     { return d.path("metrics.json") }
 func (d commandDir) diffFile() string        { return d.path("input.diff") }
 
 // repair makes the directory usable again after a command, which may have done anything to it.
-// It reports whether the directory had to be replaced by an empty one.
-func (d commandDir) repair() (replaced bool, err error) {
+func (d commandDir) repair() error {
 	if d.restoreMode() {
-		return false, nil
+		return nil
 	}
 	if err := atomicfile.RemoveAll(string(d)); err != nil {
-		return false, fmt.Errorf("removing what replaced the attempt's directory: %w", err)
+		return fmt.Errorf("removing what replaced the attempt's directory: %w", err)
 	}
 	var private atomicfile.Perm
 	if err := private.Mkdir(string(d)); err != nil {
-		return false, fmt.Errorf("making the attempt's directory again: %w", err)
+		return fmt.Errorf("making the attempt's directory again: %w", err)
 	}
-	return true, nil
+	return nil
 }
 
 // restoreMode gives the owner full access. It fails if d is not a real directory.

@@ -14,12 +14,9 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/exec"
+	"evalctl/jobs/internal/score"
 	"evalctl/jobs/internal/spec"
 )
-
-// maxTries is how often in a row a trial may lose its supervisor or fill the disk before that
-// counts as its own error.
-const maxTries = 3
 
 // ErrShutdown means that a shutdown may have reached the command, so its result does not count.
 var ErrShutdown = errors.New("cut off by a shutdown")
@@ -81,67 +78,103 @@ func (e *Executor) Redact(text string) string { return e.env.redactor.String(tex
 
 // Execute makes one attempt and returns its directory, whole but not yet published. Whatever the
 // runner does gives a verdict. An error is the harness's own, and the trial is still to do.
-func (e *Executor) Execute(ctx context.Context, slot *Slot, key Key) (*artifacts.Trial, error) {
+//
+// What the machine disturbs is executed again, by the rule in restart.go.
+func (e *Executor) Execute(ctx context.Context, slot *Slot, key Key, onRestart OnRestart) (*artifacts.Trial, error) {
 	c, err := e.snapshot.Case(key.Case)
 	if err != nil {
 		return nil, err
 	}
-	var restarts []diag.Warning
-	for try := 1; ; try++ {
-		a := e.newAttempt(ctx, slot, c, key)
-		a.warn(restarts...)
-		t, err := a.execute(ctx)
+	defer slot.endTurn()
+	h := &history{onRestart: onRestart}
+	for {
+		writer := e.run.NewTrial()
+		writer.OnFull = func() bool { return slot.wait(ctx, true) }
+		a := &attempt{Executor: e, slot: slot, c: c, key: key, history: h, writer: writer}
+		t, err := a.executeOnce(ctx)
 		if err == nil {
 			return t, nil
 		}
-		a.writer.Discard()
-
-		reason := restartReason(err, slot)
-		if reason == "" {
+		writer.Discard()
+		if !errors.Is(err, errRestart) {
 			return nil, err
 		}
-		if slot.stoppingSoon(ctx) {
+		if slot.stopping() {
 			return nil, ErrShutdown
 		}
-		if try == maxTries {
-			return e.newAttempt(ctx, slot, c, key).giveUp(fmt.Sprintf("%s, %d times in a row", reason, try))
-		}
-		restarts = append(restarts, diag.TrialRestarted.Warnf("%s, so it was started again", reason))
 	}
 }
 
-func (e *Executor) newAttempt(ctx context.Context, slot *Slot, c *spec.Case, key Key) *attempt {
-	writer := e.run.NewTrial()
-	if slot.onFull != nil {
-		writer.OnFull = func() bool { return slot.onFull(ctx) }
+// executeOnce fails with [errRestart] if the whole attempt is to be executed again.
+func (a *attempt) executeOnce(ctx context.Context) (*artifacts.Trial, error) {
+	if err := a.awaitTurn(ctx, a.paid()); err != nil {
+		return nil, err
 	}
-	return &attempt{Executor: e, slot: slot, c: c, key: key, writer: writer}
-}
-
-// restartReason describes err if the trial itself may have caused it, and is empty otherwise.
-func restartReason(err error, slot *Slot) string {
+	err := a.execute(ctx)
 	switch {
-	case errors.Is(err, exec.ErrLost):
-		return "the process that supervises the trial's commands was killed"
-	case errors.Is(err, errDiskFilled) && !slot.workspaces.diskFull():
-		// Space came back with the removal of the trial's files.
-		return "the work directory's disk filled up during the trial"
+	case errors.Is(err, errDisturbed):
+		err = a.restartRunner()
+	case errors.Is(err, errWorkspaceLost):
+		a.recordRunner("the scorers were disturbed, and the workspace could not be put back as the runner left it")
+		err = errRestart
 	}
-	return ""
+	if err != nil {
+		return nil, err
+	}
+	return a.finish()
 }
 
-// giveUp stores an error, with empty files, for a trial that the harness could never complete.
-func (a *attempt) giveUp(why string) (*artifacts.Trial, error) {
+// restartRunner returns [errRestart] after a disturbed runner, or else makes the trial an error.
+func (a *attempt) restartRunner() error {
+	d := a.disturbance
+	why := a.history.runner.exhausted(d.Cause)
+	switch {
+	case why == "":
+		a.countRestart(&a.history.runner, d.Disturbance)
+		a.recordRunner(string(d.Cause))
+		return errRestart
+	case d.err != nil:
+		return d.err // Nothing has run.
+	}
 	a.failRunner(diag.RunnerFailed, why)
-	empty := []string{artifacts.OutputFile, artifacts.StdoutFile, artifacts.StderrFile, artifacts.PatchFile}
-	for _, name := range empty {
-		if err := a.writer.Add(name, nil); err != nil {
-			return nil, fmt.Errorf("storing an empty %s: %w", name, err)
-		}
+	a.verdict.Scores, a.scorerRuns = nil, nil
+	if a.captured {
+		return nil
+	}
+	return a.storeUncaptured()
+}
+
+// recordRunner records the runner's execution as set aside, if there was one.
+func (a *attempt) recordRunner(reason string) {
+	if a.runner == nil {
+		return
+	}
+	restart := artifacts.Restart{
+		Step:       runnerStep,
+		Reason:     reason,
+		DurationMS: a.runner.Duration.Milliseconds(),
+		Metrics:    a.execution.Metrics,
+	}
+	a.recordRestart(restart, *a.runner)
+}
+
+// storeUncaptured stores the logs of a runner whose work could not be captured, and an empty diff.
+func (a *attempt) storeUncaptured() error {
+	var res exec.Result
+	if a.runner != nil {
+		res = a.runner.Result
+	}
+	a.execution.DurationMS = res.Duration.Milliseconds()
+	a.evidence.Output = score.Output{Cap: a.run.Info.Runner.MaxOutputBytes}
+	if err := a.storeStreams(res); err != nil {
+		return err
+	}
+	if err := a.writer.Add(artifacts.PatchFile, nil); err != nil {
+		return fmt.Errorf("storing an empty patch: %w", err)
 	}
 	noChanges := artifacts.Diff{ChangedPaths: []artifacts.Change{}}
 	if err := a.writer.AddJSON(artifacts.DiffFile, noChanges); err != nil {
-		return nil, fmt.Errorf("storing an empty diff: %w", err)
+		return fmt.Errorf("storing an empty diff: %w", err)
 	}
-	return a.finish()
+	return nil
 }

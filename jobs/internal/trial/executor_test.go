@@ -38,12 +38,6 @@ func TestTrialThatAlwaysLosesItsSupervisorIsAnError(t *testing.T) {
 	wantEqual(t, storedFile(t, trial, artifacts.OutputFile), "")
 }
 
-func closedChannel() <-chan struct{} {
-	c := make(chan struct{})
-	close(c)
-	return c
-}
-
 func TestShutdownDiscardsWhatItMayHaveCaused(t *testing.T) {
 	t.Parallel()
 	for name, files := range map[string]suiteFiles{
@@ -55,9 +49,9 @@ func TestShutdownDiscardsWhatItMayHaveCaused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := newRun(t, files, artifacts.Info{})
-			slot := newTestSlot(t, closedChannel())
+			slot := stoppingSlot(t)
 
-			_, err := openExecutor(t, run).Execute(t.Context(), slot, Nth(0, 1))
+			_, err := openExecutor(t, run).Execute(t.Context(), slot, Nth(0, 1), ignoreRestart)
 			wantErrorIs(t, err, ErrShutdown)
 			wantEmptyDir(t, slot.workspaces.workDir)
 			wantEmptyDir(t, filepath.Join(run.Dir, "cases"))
@@ -69,7 +63,7 @@ func TestShutdownKeepsAnOrdinaryVerdict(t *testing.T) {
 	t.Parallel()
 	run := newRun(t, newSuite(`printf done`, wantsDone, commandScorer{"s", `exit 1`}), artifacts.Info{})
 
-	trial, err := openExecutor(t, run).Execute(t.Context(), newTestSlot(t, closedChannel()), Nth(0, 1))
+	trial, err := openExecutor(t, run).Execute(t.Context(), stoppingSlot(t), Nth(0, 1), ignoreRestart)
 	check(t, err)
 	wantEqual(t, scoresOf(trial), []string{"exact pass", "s fail"})
 }
@@ -86,9 +80,9 @@ func TestCancelGivesNoVerdict(t *testing.T) {
 	t.Parallel()
 	started := filepath.Join(t.TempDir(), "started")
 	run := newRun(t, newSuite(fmt.Sprintf(`touch '%s'; exec sleep 30`, started), wantsDone), artifacts.Info{})
-	slot := newTestSlot(t, nil)
+	slot := newTestSlot(t, t.TempDir())
 
-	_, err := openExecutor(t, run).Execute(cancelWhenExists(t, started), slot, Nth(0, 1))
+	_, err := openExecutor(t, run).Execute(cancelWhenExists(t, started), slot, Nth(0, 1), ignoreRestart)
 	wantErrorIs(t, err, context.Canceled)
 	wantEmptyDir(t, slot.workspaces.workDir)
 }

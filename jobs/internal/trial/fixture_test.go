@@ -1,11 +1,13 @@
 package trial
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"evalctl/artifacts"
+	"evalctl/jobs/internal/machine"
 	"evalctl/jobs/internal/spec"
 )
 
@@ -68,12 +70,27 @@ func withRunner(name string) artifacts.Info {
 	return artifacts.Info{Parameters: artifacts.Parameters{Runner: name}}
 }
 
-func newTestSlot(t *testing.T, stopping <-chan struct{}) *Slot {
+// newTestSlot returns a slot that has a machine to itself, and waits for no shortage to end.
+func newTestSlot(t *testing.T, workDir string) *Slot {
 	t.Helper()
-	slot := NewSlot(SlotConfig{Index: 3, WorkDir: t.TempDir(), Stopping: stopping})
+	slot := NewSlot(SlotConfig{
+		Index: 3, WorkDir: workDir, Machine: machine.New(workDir), Stopping: t.Context(),
+		Wait: func(context.Context, bool) bool { return false },
+	})
 	t.Cleanup(slot.Close)
 	return slot
 }
+
+func stoppingSlot(t *testing.T) *Slot {
+	t.Helper()
+	slot := newTestSlot(t, t.TempDir())
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	slot.shutdown = stopped
+	return slot
+}
+
+func ignoreRestart(artifacts.Restart, bool) {}
 
 func openExecutor(t *testing.T, run *artifacts.Run) *Executor {
 	t.Helper()
@@ -86,8 +103,8 @@ func openExecutor(t *testing.T, run *artifacts.Run) *Executor {
 // executeRun executes, verifies and publishes the run's one trial.
 func executeRun(t *testing.T, run *artifacts.Run) *artifacts.Trial {
 	t.Helper()
-	slot := newTestSlot(t, nil)
-	trial, err := openExecutor(t, run).Execute(t.Context(), slot, Nth(0, 1))
+	slot := newTestSlot(t, t.TempDir())
+	trial, err := openExecutor(t, run).Execute(t.Context(), slot, Nth(0, 1), ignoreRestart)
 	check(t, err)
 	check(t, trial.Verify())
 	check(t, run.Publish(trial))

@@ -101,6 +101,7 @@ func (p *savedProduct) unscorable(a *attempt) (diag.Code, string, error) {
 func (p *savedProduct) capture(a *attempt) error {
 	a.execution = p.trial.Execution
 	a.warn(p.trial.Verdict.Warnings...)
+	a.verdict.Restarts = slices.Clone(p.trial.Verdict.Restarts)
 	if err := a.writer.AddFrom(p.trial.Trial, isRunnerFile); err != nil {
 		return fmt.Errorf("copying the saved trial: %w", err)
 	}

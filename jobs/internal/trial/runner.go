@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"errors"
 
 	"evalctl/artifacts"
 	"evalctl/jobs/internal/spec"
@@ -22,9 +23,14 @@ func (p commandProducer) produce(ctx context.Context, a *attempt) (product, erro
 	if p.runner.Stdin == "task" {
 		cmd.Stdin = dir.taskFile()
 	}
-	res, err := a.launch(ctx, cmd, p.runner.TimeoutSeconds, p.runner.MaxOutputBytes)
-	if err != nil {
+	ended, err := a.launch(ctx, launchSpec{"the runner", cmd, p.runner.TimeoutSeconds, p.runner.MaxOutputBytes})
+	if err != nil && !errors.Is(err, errDisturbed) {
 		return nil, err
 	}
-	return freshProduct{res}, nil
+	a.runner = &ended
+	if err != nil {
+		a.readMetrics() // What it spent counts all the same.
+		return nil, err
+	}
+	return freshProduct{ended.Result}, nil
 }

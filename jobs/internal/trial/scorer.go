@@ -15,19 +15,20 @@ import (
 
 // launchScorer runs a command scorer in the workspace, where it finds the hidden files and what
 // the scorers before it have left, such as a build.
-func (a *attempt) launchScorer(ctx context.Context, scorer spec.Scorer) (exec.Result, error) {
+func (a *attempt) launchScorer(ctx context.Context, scorer spec.Scorer) (launched, error) {
 	if err := a.copyHiddenOnce(); err != nil {
-		return exec.Result{}, err
+		return launched{}, err
 	}
 	dir, err := a.newScorerDir()
 	if err != nil {
-		return exec.Result{}, err
+		return launched{}, err
 	}
 	line := commandLine{argv: scorer.Argv, shell: scorer.Command}
 	vars := a.variables(line, dir)
 	vars["EVALCTL_SCORER_DIR"] = dir.path(spec.ScorerDir)
 	vars["EVALCTL_OUTPUT_TRUNCATED"] = strconv.FormatBool(a.execution.OutputTruncated)
-	return a.launch(ctx, a.command(line, vars), scorer.TimeoutSeconds, scorer.MaxOutputBytes)
+	name := "scorer " + scorer.ID
+	return a.launch(ctx, launchSpec{name, a.command(line, vars), scorer.TimeoutSeconds, scorer.MaxOutputBytes})
 }
 
 func (a *attempt) copyHiddenOnce() error {
@@ -44,7 +45,7 @@ func (a *attempt) copyHiddenOnce() error {
 // newScorerDir gives a scorer fresh copies of everything, under a name that neither the runner nor
 // the code that an earlier scorer executed could have prepared.
 func (a *attempt) newScorerDir() (commandDir, error) {
-	if _, err := a.dir.root.repair(); err != nil {
+	if err := a.dir.root.repair(); err != nil {
 		return "", err
 	}
 	dir := commandDir(atomicfile.TempName(string(a.dir.root)))
@@ -52,6 +53,7 @@ func (a *attempt) newScorerDir() (commandDir, error) {
 	if err := private.Mkdir(string(dir)); err != nil {
 		return "", fmt.Errorf("making a scorer's directory: %w", err)
 	}
+	a.dir.scorerDirs = append(a.dir.scorerDirs, dir)
 	if err := a.writeInputs(dir, a.c.JSON(), spec.RunnerDir, spec.ScorerDir); err != nil {
 		return "", err
 	}
@@ -80,8 +82,16 @@ func (f scorerFiles) has(name string) bool {
 	return name == f.stdout || name == f.stderr || name == f.verdict
 }
 
+// scorerRun is a command scorer that has ended. It is stored only once it is known to count.
+type scorerRun struct {
+	scorer  spec.Scorer
+	result  exec.Result
+	verdict artifacts.Score
+}
+
 // storeScorerFiles stores a command scorer's logs and verdict.
-func (a *attempt) storeScorerFiles(scorer spec.Scorer, res exec.Result, verdict artifacts.Score) error {
+func (a *attempt) storeScorerFiles(run scorerRun) error {
+	scorer, res := run.scorer, run.result
 	files, limit := filesOf(scorer), scorer.MaxOutputBytes
 	stdout, err := a.storeLog(files.stdout, res.Stdout, limit)
 	if err != nil {
@@ -94,7 +104,7 @@ func (a *attempt) storeScorerFiles(scorer spec.Scorer, res exec.Result, verdict 
 	if stdout.truncated || stderr.truncated {
 		a.warn(diag.OutputTruncated.Warnf("scorer %s wrote more than its max_output_bytes (%d)", scorer.ID, limit))
 	}
-	if err := a.writer.AddJSON(files.verdict, verdict); err != nil {
+	if err := a.writer.AddJSON(files.verdict, run.verdict); err != nil {
 		return fmt.Errorf("storing the verdict of scorer %s: %w", scorer.ID, err)
 	}
 	return nil

@@ -26,10 +26,36 @@ type workspaceProvider struct {
 // attemptDir is where one attempt works.
 type attemptDir struct {
 	// root holds the runner's files, the workspace, and a directory for each command scorer.
-	root      commandDir
-	workspace *workspace.Workspace
+	root       commandDir
+	workspace  *workspace.Workspace
+	scorerDirs []commandDir
 	// lock keeps sweeps of the work directory from removing root while this process lives.
 	lock *atomicfile.Lock
+	// made describes root as it was made.
+	made os.FileInfo
+}
+
+// removed reports whether root is gone, or is another directory.
+func (d *attemptDir) removed() bool {
+	info, err := os.Lstat(string(d.root))
+	return err != nil || !os.SameFile(info, d.made)
+}
+
+// removeScorerDirs frees the space that the scorers took beside the workspace.
+func (d *attemptDir) removeScorerDirs() error {
+	if err := d.root.repair(); err != nil {
+		return err
+	}
+	for _, dir := range d.scorerDirs {
+		_ = atomicfile.RemoveAll(string(dir)) // Each scorer gets a new one, so what is left harms none.
+	}
+	d.scorerDirs = nil
+	return nil
+}
+
+func (d *attemptDir) workspaceRemoved() bool {
+	_, err := os.Lstat(d.workspace.Dir)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // acquire returns a directory whose workspace holds the layers and nothing else.
@@ -39,6 +65,11 @@ func (p *workspaceProvider) acquire(layers []workspace.Layer) (*attemptDir, erro
 		return nil, fmt.Errorf("making scratch space: %w", err)
 	}
 	dir := &attemptDir{root: commandDir(root), lock: lock}
+	dir.made, err = os.Lstat(root)
+	if err != nil {
+		p.release(dir)
+		return nil, fmt.Errorf("making scratch space: %w", err)
+	}
 	dir.workspace, err = workspace.Create(dir.root.path(workspaceName), layers)
 	if err != nil {
 		p.release(dir)
@@ -73,12 +104,4 @@ func (p *workspaceProvider) release(dir *attemptDir) {
 		}
 		dir.lock.Unlock()
 	}()
-}
-
-// diskFull reports whether the disk that holds the workspaces is full.
-func (p *workspaceProvider) diskFull() bool {
-	// File systems refuse writes while a few blocks are still counted as free.
-	const minFreeBytes = 256 << 10
-	free, err := atomicfile.FreeSpace(p.workDir)
-	return err == nil && free < minFreeBytes
 }
