@@ -34,14 +34,18 @@ jobs:
         if: always() && steps.enqueue.outcome == 'success'
         run: |
           mkdir -p eval-results
-          cp -R "$EVALCTL_STATE_DIR/runs/$RUN" eval-results/run
           evalctl report "$RUN" --partial --format markdown >> "$GITHUB_STEP_SUMMARY"
           evalctl report "$RUN" --partial --format html --output eval-results/report.html
+
+      # An upload of loose files loses links and modes, and refuses names with a colon.
+      - name: Pack the run
+        if: always() && steps.enqueue.outcome == 'success'
+        run: |
+          mkdir -p eval-results
+          tar -czf eval-results/run.tar.gz -C "$EVALCTL_STATE_DIR/runs/$RUN" .
 
       - uses: actions/upload-artifact@v4
         if: always() && steps.enqueue.outcome == 'success'
         with:
           name: eval-results-${{ github.run_attempt }}
           path: eval-results
-          # A run that lacks a fixture's dot-files fails its checksums.
-          include-hidden-files: true

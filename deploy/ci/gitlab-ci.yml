@@ -14,12 +14,12 @@ evals:
   # This runs when the gate has failed, too.
   after_script:
     - mkdir -p eval-results
-    - cp -R "$EVALCTL_STATE_DIR/runs/$RUN" eval-results/run
     - evalctl report "$RUN" --partial --format html --output eval-results/report.html
     - evalctl report "$RUN" --partial --format junit --output eval-results/junit.xml
+    # A tar keeps the links, modes and names that the run's checksums cover, wherever it is unpacked.
+    - tar -czf eval-results/run.tar.gz -C "$EVALCTL_STATE_DIR/runs/$RUN" .
   artifacts:
     when: always
-    # A directory is taken whole, with the dot-files that the run's checksums cover.
     paths: [eval-results/]
     reports:
       junit: eval-results/junit.xml

@@ -23,6 +23,9 @@ contents:
   - {src: dist/stage/deploy, dst: /usr/share/doc/evalctl/deploy, type: tree}
   - {src: deploy/systemd/system/evalctl-worker.service, dst: /usr/lib/systemd/system/evalctl-worker.service}
   - {src: deploy/systemd/user/evalctl-worker.service, dst: /usr/lib/systemd/user/evalctl-worker.service}
+  # The drop-ins weaken the units, so they are where systemd does not look.
+  - {src: deploy/systemd/system/podman.conf, dst: /usr/share/evalctl/systemd/system/podman.conf}
+  - {src: deploy/systemd/user/podman.conf, dst: /usr/share/evalctl/systemd/user/podman.conf}
   - {src: deploy/systemd/sysusers.conf, dst: /usr/lib/sysusers.d/evalctl.conf}
   - {src: deploy/systemd/tmpfiles.conf, dst: /usr/lib/tmpfiles.d/evalctl.conf}
   - src: deploy/systemd/worker.env

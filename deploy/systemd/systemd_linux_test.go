@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,7 +17,10 @@ import (
 	"evalctl/artifacts/diag"
 )
 
-const unitName = "evalctl-worker.service"
+const (
+	unitName     = "evalctl-worker.service"
+	podmanDropIn = "podman.conf"
+)
 
 // skipMissing skips a test that wants more than Go, make and sh. CI has everything, so there it fails.
 func skipMissing(t *testing.T, what string) {
@@ -48,18 +52,52 @@ func read(t *testing.T, path ...string) string {
 	return string(data)
 }
 
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestUnitsVerify(t *testing.T) {
 	t.Setenv("XDG_RUNTIME_DIR", t.TempDir())
 	for _, scope := range []string{"system", "user"} {
 		// The check wants the program installed, so the copy names one that is.
 		text := strings.Replace(read(t, scope, unitName), "ExecStart=evalctl-worker", "ExecStart=true", 1)
 		unit := filepath.Join(t.TempDir(), unitName)
-		if err := os.WriteFile(unit, []byte(text), 0o644); err != nil {
-			t.Fatal(err)
+		verify := func() {
+			// A setting that it does not know is only a warning.
+			if out := run(t, "systemd-analyze", "--"+scope, "--man=no", "verify", unit); strings.Contains(out, unitName) {
+				t.Errorf("the %s unit:\n%s", scope, out)
+			}
 		}
-		// A setting that it does not know is only a warning.
-		if out := run(t, "systemd-analyze", "--"+scope, "--man=no", "verify", unit); strings.Contains(out, unitName) {
-			t.Errorf("the %s unit:\n%s", scope, out)
+		write(t, unit, text)
+		verify()
+		write(t, filepath.Join(unit+".d", podmanDropIn), read(t, scope, podmanDropIn))
+		verify()
+	}
+}
+
+// Any setting that is not known to be harmless may keep a setuid program from working: most of
+// systemd's hardening implies NoNewPrivileges.
+func TestPodmanDropInsAllowSetuidPrograms(t *testing.T) {
+	hardening := regexp.MustCompile(`(?m)^((?:NoNew|Capability|Protect|Restrict|Private|Lock|SystemCall|MemoryDeny)\w+)=(.*)`)
+	harmless := []string{"ProtectSystem", "ProtectHome", "PrivateTmp"}
+	for _, scope := range []string{"system", "user"} {
+		last := map[string]string{}
+		for _, m := range hardening.FindAllStringSubmatch(read(t, scope, unitName)+read(t, scope, podmanDropIn), -1) {
+			last[m[1]] = m[2]
+		}
+		for setting, value := range last {
+			if value != "no" && value != "~" && !slices.Contains(harmless, setting) {
+				t.Errorf("with its drop-in, the %s unit has %s=%s", scope, setting, value)
+			}
+		}
+		if source := "deploy/systemd/" + scope + "/" + podmanDropIn; !strings.Contains(read(t, "../package/nfpm.yaml"), source) {
+			t.Errorf("the package lacks %s", source)
 		}
 	}
 }
@@ -80,7 +118,9 @@ func TestUnitsOutwaitTheGracePeriod(t *testing.T) {
 	}
 }
 
-func TestEntriesMakeAStateDirectoryForTheGroup(t *testing.T) {
+// applyEntries returns a new root directory with the user and the directories of the entries.
+func applyEntries(t *testing.T) string {
+	t.Helper()
 	if os.Geteuid() != 0 {
 		skipMissing(t, "root")
 	}
@@ -94,7 +134,26 @@ func TestEntriesMakeAStateDirectoryForTheGroup(t *testing.T) {
 	}
 	run(t, "systemd-sysusers", "--root", root, filepath.Join(here, "sysusers.conf"))
 	run(t, "systemd-tmpfiles", "--root", root, "--create", filepath.Join(here, "tmpfiles.conf"))
-	info, err := os.Stat(filepath.Join(root, "var/lib/evalctl"))
+	return root
+}
+
+func TestTheSuggestedMetricsFileCanBeWrittenAndCollected(t *testing.T) {
+	_, file, _ := strings.Cut(regexp.MustCompile(`EVALCTL_METRICS_FILE=.*`).FindString(read(t, "worker.env")), "=")
+	dir := filepath.Dir(file)
+	if !regexp.MustCompile(`(?m)^ReadWritePaths=.*` + dir + `( |$)`).MatchString(read(t, "system", unitName)) {
+		t.Errorf("the system unit cannot write to %s", dir)
+	}
+	info, err := os.Stat(filepath.Join(applyEntries(t), dir))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if owner := info.Sys().(*syscall.Stat_t).Uid; info.Mode() != fs.ModeDir|0o755 || owner == 0 {
+		t.Errorf("%s has mode %v and owner %d", dir, info.Mode(), owner)
+	}
+}
+
+func TestEntriesMakeAStateDirectoryForTheGroup(t *testing.T) {
+	info, err := os.Stat(filepath.Join(applyEntries(t), "var/lib/evalctl"))
 	if err != nil {
 		t.Fatal(err)
 	}
