@@ -78,7 +78,7 @@ func (j *judge) outputJSON() (any, bool) {
 
 func (j *judge) jsonSchema() {
 	if j.expect.SchemaErr != nil {
-		j.found("the output cannot be judged: %v", j.expect.SchemaErr)
+		j.doubt = fmt.Sprintf("%v; correct the suite, and rescore the run", j.expect.SchemaErr)
 		return
 	}
 	value, ok := j.outputJSON()
@@ -87,7 +87,7 @@ func (j *judge) jsonSchema() {
 	}
 	err := j.expect.Schema.Validate(value)
 	if errors.Is(err, exactjson.ErrUndecided) {
-		j.found("the output cannot be judged: %v", err)
+		j.doubt = fmt.Sprintf("the output cannot be judged: %v", err)
 		return
 	}
 	if err != nil {
