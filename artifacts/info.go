@@ -116,6 +116,9 @@ type Origin struct {
 	Verb  string `json:"verb"`
 	RunID string `json:"run_id"`
 	Dir   string `json:"run_dir"`
+	// Digest is that run's [Run.Digest], which tells it from a later one with its id. Runs of earlier
+	// releases have none.
+	Digest string `json:"digest,omitempty"`
 }
 
 // Case is one line of index.jsonl: what a report needs to know of a case.

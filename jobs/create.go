@@ -30,6 +30,13 @@ func (req Request) draft(stateDir string, schedule *artifacts.Schedule) (*artifa
 	if err := req.Consent.Check(); err != nil {
 		return nil, nil, err
 	}
+	if req.derived != nil {
+		release, err := statedir.Hold(req.derived.from.Run)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer release()
+	}
 	suite, err := req.load()
 	if err != nil {
 		return nil, nil, err
@@ -108,7 +115,11 @@ func (req *Request) fill(draft *artifacts.Draft, suite *spec.Suite, info artifac
 	if req.derived == nil {
 		return run, nil
 	}
-	return run, req.derived.carryOver(run)
+	if err := req.derived.carryOver(run); err != nil {
+		return nil, err
+	}
+	// The slow part of publishing is done while the origin is held. Once published, the run keeps it.
+	return run, draft.Sync()
 }
 
 func (s Store) publish(draft *artifacts.Draft, run *artifacts.Run) (Outcome, error) {

@@ -11,6 +11,7 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/statedir"
 	"evalctl/jobs/internal/trial"
 )
 
@@ -73,6 +74,11 @@ func (r *Run) Rescore(suite string) (Derived, error) {
 
 func (r *Run) deriveCases(verb, suiteDir string, take func(artifacts.CaseResult) bool) (Derived, error) {
 	d := r.derive(verb, suiteDir)
+	release, err := statedir.Hold(r.Run)
+	if err != nil {
+		return d, err
+	}
+	defer release()
 	report, err := r.Report()
 	if err != nil {
 		return d, err
@@ -109,6 +115,11 @@ func (r *Run) deriveCases(verb, suiteDir string, take func(artifacts.CaseResult)
 // executed again and the others are carried over.
 func (r *Run) ReplayErrors() (Derived, error) {
 	d := r.derive(replayErrors, r.SnapshotDir())
+	release, err := statedir.Hold(r.Run)
+	if err != nil {
+		return d, err
+	}
+	defer release()
 	report, err := r.Report()
 	if err != nil {
 		return d, err
@@ -124,7 +135,7 @@ func (d *derivation) describe(info *artifacts.Info) error {
 	if err != nil {
 		return err
 	}
-	info.Origin = &artifacts.Origin{Verb: d.verb, RunID: old.RunID, Dir: dir}
+	info.Origin = &artifacts.Origin{Verb: d.verb, RunID: old.RunID, Dir: dir, Digest: d.from.Digest}
 	if d.verb == replayFailed {
 		return nil
 	}
@@ -134,15 +145,29 @@ func (d *derivation) describe(info *artifacts.Info) error {
 		return diag.Usage.Errorf("%s keeps the runner, the repeats and the cases of run %s", d.verb, old.RunID).
 			Hintf("drop --runner, --runner-argv, --repeat, --case, --tag and --first")
 	}
+	r := &info.Runner
 	if d.verb == replayErrors {
 		info.Suite = old.Suite
+		if commandOf(*r) != commandOf(old.Runner) {
+			return d.twoRunners()
+		}
 		return nil
 	}
 	// The work that is judged is the old runner's; the scorers get today's environment.
-	r := &info.Runner
 	r.Argv, r.Command, r.Shell = old.Runner.Argv, old.Runner.Command, old.Runner.Shell
+	r.Cwd, r.Stdin, r.TimeoutSeconds = old.Runner.Cwd, old.Runner.Stdin, old.Runner.TimeoutSeconds
 	r.EnvAllowlist, r.EnvRequired = slices.Concat(r.EnvAllowlist, r.EnvRequired), nil
 	return nil
+}
+
+func commandOf(r artifacts.Runner) string { return spec.Fingerprint(r.Argv, r.Command, r.Cwd, r.Stdin) }
+
+// twoRunners refuses to replay the errors of a rescoring whose snapshot has a later runner.
+func (d *derivation) twoRunners() error {
+	id := d.from.Info.RunID
+	return diag.RunConflict.Errorf("the suite's runner changed before run %s was rescored, so a replay of its "+
+		"errors would mix the work of two runners", id).
+		Hintf("replay the errors of the run that was rescored, and rescore that; or use: evalctl replay --failed %s", id)
 }
 
 // carryOver gives a replay of errors the trials that did not error, with their earlier attempts.
@@ -166,6 +191,9 @@ func (d *derivation) carry(to *artifacts.Run, id artifacts.TrialID) error {
 	t, err := d.from.Trial(id)
 	if err != nil || t.Verdict.Status == artifacts.Error {
 		return err
+	}
+	if trial.OfEarlierRunner(t) {
+		return d.twoRunners()
 	}
 	for n := 1; n < t.Verdict.Attempt; n++ {
 		attempt, err := d.from.Attempt(id, n)

@@ -24,9 +24,10 @@ func jobsPruneVerb() *verb {
 	var o jobs.PruneOptions
 	var page pager
 	return &verb{
-		name:     "prune",
-		summary:  "remove your old runs",
-		about:    "It only lists them unless --yes is given, and never takes queued or running work.",
+		name:    "prune",
+		summary: "remove your old runs",
+		about: "It only lists them unless --yes is given. It never takes queued or running work, nor the run\n" +
+			"that an unfinished rescore or replay was made from.",
 		examples: []string{"evalctl jobs prune --older-than 30d --yes"},
 		flags: slices.Concat([]cli.Flag{
 			cmdline.Parsed(&o.OlderThan, "older-than", "take runs that were last worked on over `DURATION` ago", cmdline.Duration),

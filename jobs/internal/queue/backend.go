@@ -84,7 +84,7 @@ type Run interface {
 	// may fail with [ErrChanged].
 	Requeue(ctx context.Context, ack artifacts.Acknowledgment, change engine.LimitChange) error
 	// Remove deletes the run. It fails with [ErrChanged] if it was retried or resumed since seen, the
-	// last answer of Facts.
+	// last answer of Facts, or if another run is being made from it.
 	Remove(ctx context.Context, seen Facts) error
 }
 
@@ -103,6 +103,9 @@ type Header struct {
 	FormatVersion int
 	// Schedule is nil for a run that was made in the foreground.
 	Schedule *artifacts.Schedule
+	// Digest and Origin are those of [artifacts.Run], for a run that is on this machine.
+	Digest string
+	Origin *artifacts.Origin
 	// Mine is set if the run is, or for all that can be told may be, this user's.
 	Mine bool
 	// Unreadable says why the run cannot be read. The other fields are then a best effort.

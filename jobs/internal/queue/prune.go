@@ -3,12 +3,15 @@ package queue
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 )
 
-// PruneOptions choose among the caller's own runs. Queued and running work is never chosen.
+// PruneOptions choose among the caller's own runs. Queued and running work is never chosen, nor
+// is the run that an unfinished rescoring or replay was made from.
 type PruneOptions struct {
 	// OlderThan is the least time since the run was completed or last worked on.
 	OlderThan time.Duration
@@ -35,11 +38,18 @@ func (q *Queue) Prune(ctx context.Context, o PruneOptions) ([]Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	needed, err := neededOrigins(ctx, runs, o)
+	if err != nil {
+		return nil, err
+	}
 	pruned := []Status{}
 	for _, run := range runs {
+		if slices.ContainsFunc(needed, run.Header().is) {
+			continue
+		}
 		status, taken, err := pruneRun(ctx, run, o)
 		if errors.Is(err, ErrChanged) || diag.Is(err, diag.RunBusy, diag.RunNotFound) {
-			continue // someone has continued or pruned it since we looked
+			continue // someone has continued, used or pruned it since we looked
 		}
 		if err != nil {
 			return pruned, err
@@ -54,6 +64,34 @@ func (q *Queue) Prune(ctx context.Context, o PruneOptions) ([]Status, error) {
 		return pruned, err
 	}
 	return pruned, q.backend.Sweep(ctx)
+}
+
+// neededOrigins lists the origins of the unfinished runs that the prune leaves.
+func neededOrigins(ctx context.Context, runs []Run, o PruneOptions) ([]artifacts.Origin, error) {
+	var needed []artifacts.Origin
+	for _, run := range runs {
+		header := run.Header()
+		if header.Origin == nil {
+			continue
+		}
+		facts, err := run.Facts(ctx)
+		if diag.Is(err, diag.RunNotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		taken := header.Mine && o.Takes(newStatus(header, facts), facts.Changed)
+		if !facts.Complete && !taken {
+			needed = append(needed, *header.Origin)
+		}
+	}
+	return needed, nil
+}
+
+// is reports whether this run is the origin, as far as that is known.
+func (h Header) is(origin artifacts.Origin) bool {
+	return h.RunID == origin.RunID && (origin.Digest == "" || origin.Digest == h.Digest)
 }
 
 func pruneRun(ctx context.Context, run Run, o PruneOptions) (status Status, taken bool, err error) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 )
 
@@ -62,4 +63,26 @@ func TestFailedPruneTellsWhatItRemoved(t *testing.T) {
 	pruned, err := newQueue(newRun("a", completed()), stuck).Prune(t.Context(), PruneOptions{Delete: true})
 	wantCode(t, err, diag.JobTransient)
 	wantIDs(t, pruned, "a")
+}
+
+func TestPruneLeavesTheOriginOfAnUnfinishedRun(t *testing.T) {
+	from := func(id, digest string) func(*Header) {
+		return func(h *Header) { h.Origin = &artifacts.Origin{RunID: id, Digest: digest} }
+	}
+	origin := func(id string) *fakeRun {
+		return newRun(id, completed()).with(func(h *Header) { h.Digest = "digest of " + id })
+	}
+	q := newQueue(
+		origin("a"), newRun("of-a", running()).with(from("a", "digest of a")),
+		origin("b"), newRun("of-b", abandoned()).with(from("b", "")),
+		origin("c"), newRun("of-c", completed()).with(from("c", "digest of c")),
+		origin("d"), newRun("of-d", running()).with(from("d", "digest of an earlier d")),
+		origin("e"), newRun("of-e", abandoned()).with(from("e", "digest of e")).with(ofAnotherUser),
+	)
+	pruned, err := q.Prune(t.Context(), PruneOptions{})
+	wantCode(t, err, "")
+	wantIDs(t, pruned, "c d of-c")
+	pruned, err = q.Prune(t.Context(), PruneOptions{Unfinished: true})
+	wantCode(t, err, "")
+	wantIDs(t, pruned, "b c d of-b of-c")
 }

@@ -80,7 +80,7 @@ func (o object) nearMiss(key string, known []string) string {
 	key = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")
 	for _, word := range known {
 		lower := strings.ToLower(word)
-		if len(key) > len(word)+2 {
+		if len(key) > len(word)+2 || len(word) > len(key)+2 {
 			continue
 		}
 		switch edits := smetrics.WagnerFischer(key, lower, 1, 1, 1); {
@@ -104,10 +104,12 @@ func (c *Case) JSON() []byte { return Marshal(c.object.fields) }
 // RunnerJSON is the case without what would give the answer away.
 func (c *Case) RunnerJSON() []byte {
 	fields := maps.Clone(c.object.fields)
-	maps.DeleteFunc(fields, func(key string, _ json.RawMessage) bool {
-		return key == "expect" || key == "hidden" || strings.HasPrefix(key, "solution")
-	})
+	maps.DeleteFunc(fields, func(key string, _ json.RawMessage) bool { return isKeptFromRunner(key) })
 	return Marshal(fields)
+}
+
+func isKeptFromRunner(key string) bool {
+	return key == "expect" || key == "hidden" || strings.HasPrefix(key, "solution")
 }
 
 // Fingerprint identifies the case as written, whatever its layout and order of keys.

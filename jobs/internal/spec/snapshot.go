@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"evalctl/artifacts"
@@ -23,8 +22,9 @@ type Snapshot struct {
 
 	cases *os.File
 	// starts holds where each case's line starts, and the file's end: all that is kept of them.
-	starts  []int64
-	digests *digests
+	starts       []int64
+	digests      *digests
+	runnerDigest func() (string, error)
 }
 
 // VerifySnapshot refuses a run whose snapshot is not the one that was acknowledged.
@@ -63,6 +63,7 @@ func OpenSnapshot(run *artifacts.Run) (*Snapshot, error) {
 		return nil, err
 	}
 	s := &Snapshot{Suite: suite, Dirs: suite.OwnDirs(), cases: cases, digests: newDigests(suite.Dir)}
+	s.runnerDigest = sync.OnceValues(s.hashRunnerDir)
 	if err := s.indexCases(run.Info.CaseCount); err != nil {
 		s.Close()
 		return nil, err
@@ -104,73 +105,4 @@ func (s *Snapshot) Case(i int) (*Case, error) {
 	var problems Problems
 	c := s.Parse(s.CasesPath(), textfile.Record{JSON: line, Line: i + 1}, &problems)
 	return c, problems.Err()
-}
-
-// InputDigest covers what the runner starts from.
-func (s *Snapshot) InputDigest(c *Case) (string, error) {
-	return s.digests.over(c.inputRefs(), c.Task, c.object.fields["workspace"])
-}
-
-// ScorerDigest covers all that the suite contributes to a scorer's verdict on c.
-func (s *Snapshot) ScorerDigest(scorer Scorer, c *Case) (string, error) {
-	scorer.Required = false // it weighs the verdict, and does not alter it
-	values := []any{scorer}
-	if scorer.Name == Command {
-		fields := map[string]json.RawMessage{}
-		for key, value := range c.object.fields {
-			if key != "tags" && key != "group" {
-				fields[key] = value
-			}
-		}
-		return s.digests.over(slices.Concat(c.Hidden.Dirs(), s.Dirs), scorer, fields, s.commandsBefore(scorer))
-	}
-	for _, key := range scorer.Keys {
-		values = append(values, c.Expect.fields[key])
-	}
-	if scorer.Name == WorkspaceDiff {
-		for _, g := range s.Ignore {
-			values = append(values, g.String())
-		}
-	}
-	return Fingerprint(values...), nil
-}
-
-// commandsBefore lists the command scorers whose files, such as a build, the scorer will find.
-func (s *Snapshot) commandsBefore(scorer Scorer) (before []Scorer) {
-	for _, other := range s.Scorers {
-		if other.ID == scorer.ID {
-			break
-		}
-		if other.Name == Command {
-			other.Required = false
-			before = append(before, other)
-		}
-	}
-	return before
-}
-
-// digests hashes a snapshot's fixtures, each once.
-type digests struct {
-	dir   string
-	mu    sync.Mutex
-	known map[string]string
-}
-
-func newDigests(dir string) *digests { return &digests{dir: dir, known: map[string]string{}} }
-
-// over fingerprints the values together with the content of the named fixtures.
-func (d *digests) over(names []string, values ...any) (string, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, name := range names {
-		if d.known[name] == "" {
-			tree, err := artifacts.DigestTree(filepath.Join(d.dir, name))
-			if err != nil {
-				return "", err
-			}
-			d.known[name] = tree.Full
-		}
-		values = append(values, d.known[name])
-	}
-	return Fingerprint(values...), nil
 }

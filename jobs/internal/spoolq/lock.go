@@ -1,13 +1,12 @@
 package spoolq
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"time"
 
-	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
-	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/queue"
 	"evalctl/spool"
 )
@@ -87,9 +86,7 @@ func (r *Run) acquire(owner *ownership) (err error) {
 		return err
 	}
 	owner.dir, err = r.dir.Lock()
-	if r.wasRemoved() {
-		return diag.RunNotFound.Errorf("run %s was removed", r.header.RunID).Hintf("list the runs with: evalctl jobs list")
-	}
+	err = cmp.Or(r.dir.CheckPresent(), err)
 	if err != nil || owner.job != nil {
 		return err
 	}
@@ -105,13 +102,4 @@ func (r *Run) acquire(owner *ownership) (err error) {
 func (o *ownership) unlock() {
 	o.dir.Unlock()
 	o.job.Unlock()
-}
-
-// wasRemoved is true once the run is gone, even if another has taken its id.
-func (r *Run) wasRemoved() bool {
-	current, err := artifacts.Open(r.dir.Dir)
-	if err != nil {
-		return diag.Is(err, diag.RunNotFound)
-	}
-	return current.Digest != r.dir.Digest
 }

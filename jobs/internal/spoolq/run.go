@@ -1,6 +1,7 @@
 package spoolq
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -44,6 +45,8 @@ func NewRun(dir *artifacts.Run) *Run {
 		Total:         info.TrialCount(),
 		FormatVersion: info.FormatVersion,
 		Schedule:      info.Schedule,
+		Digest:        dir.Digest,
+		Origin:        info.Origin,
 		Mine:          info.Acknowledgment.User == ticket.User(),
 	}
 	if path, err := filepath.Abs(dir.Dir); err == nil {
@@ -64,7 +67,11 @@ func (r *Run) Facts(context.Context) (queue.Facts, error) {
 	}
 	facts.Changed = r.lastChange()
 	facts.Done, err = r.dir.Published()
-	return facts, err
+	if facts.Complete {
+		return facts, err
+	}
+	// A run that is gone looks like one that was abandoned.
+	return facts, cmp.Or(r.dir.CheckPresent(), err)
 }
 
 // quickFacts lists no directory.
@@ -115,6 +122,7 @@ func (r *Run) lastChange() time.Time {
 // Poll takes the progress from the run's log, which is far less to read than its trials.
 func (r *Run) Poll(_ context.Context, progress func(event.Progress)) (queue.Facts, error) {
 	facts, err := r.quickFacts()
+	err = cmp.Or(r.dir.CheckPresent(), err)
 	if err != nil || progress == nil {
 		return facts, err
 	}
@@ -141,6 +149,17 @@ func (r *Run) Fetch(context.Context) (*artifacts.Run, error) { return r.dir, nil
 // Cancel moves a job that nobody holds to canceled/. For any other run it leaves a request, which
 // the run's executor looks for.
 func (r *Run) Cancel(context.Context) error {
+	// Another run with the same id must not get the request.
+	if err := r.dir.CheckPresent(); err != nil {
+		return err
+	}
+	if err := r.cancel(); err != nil {
+		return cmp.Or(r.dir.CheckPresent(), err)
+	}
+	return nil
+}
+
+func (r *Run) cancel() error {
 	job, err := r.lockJob(0)
 	if errors.Is(err, errNoJob) || diag.Is(err, diag.RunBusy) {
 		return local.RequestCancel(r.dir)
@@ -168,11 +187,13 @@ func (r *Run) Remove(_ context.Context, seen queue.Facts) error {
 	return r.removeLocked(owner)
 }
 
-// removeLocked deletes the run and its job. The run vanishes by one rename, so that if we die what
-// is left is swept away like any draft.
+// removeLocked deletes the run and its job.
 func (r *Run) removeLocked(owner *ownership) error {
-	hidden := atomicfile.TempName(filepath.Dir(r.dir.Dir))
-	if err := os.Rename(r.dir.Dir, hidden); err != nil {
+	hidden, err := statedir.Hide(r.dir)
+	if errors.Is(err, statedir.ErrHeld) {
+		return queue.ErrChanged
+	}
+	if err != nil {
 		return err
 	}
 	var jobErr error

@@ -71,11 +71,23 @@ func SameRun(existing, wanted artifacts.Info) error {
 		differs = fmt.Sprintf("the parameters %s, not %s", spec.Marshal(existing.Parameters), spec.Marshal(wanted.Parameters))
 	case !maps.Equal(existing.Provenance.Labels, wanted.Provenance.Labels):
 		differs = "other labels"
-	case spec.Fingerprint(existing.Origin) != spec.Fingerprint(wanted.Origin):
+	case !sameOrigin(existing.Origin, wanted.Origin):
 		differs = "another origin"
 	default:
 		return nil
 	}
 	return diag.RunConflict.Errorf("run %s exists with %s", wanted.RunID, differs).
 		Hintf("choose another --run-id, or leave it out")
+}
+
+// sameOrigin compares digests only if existing has one.
+func sameOrigin(existing, wanted *artifacts.Origin) bool {
+	if existing == nil || wanted == nil {
+		return existing == wanted
+	}
+	known := *wanted
+	if existing.Digest == "" {
+		known.Digest = ""
+	}
+	return *existing == known
 }

@@ -1,4 +1,4 @@
-// Package statedir has the layout of a state directory, and publishes runs in it.
+// Package statedir has the layout of a state directory, and publishes and removes runs in it.
 package statedir
 
 import (

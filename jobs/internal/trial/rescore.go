@@ -30,6 +30,8 @@ type savedProduct struct {
 	// errorCode and errorText, if set, say why the work cannot be scored.
 	errorCode diag.Code
 	errorText string
+	// warnings tell what else has changed since the runner saw it.
+	warnings []diag.Warning
 	// gaps says how the rebuilt workspace differs from the one that the runner left.
 	gaps []string
 	// decided holds, by scorer id, the scores that are known without running the scorer.
@@ -39,6 +41,9 @@ type savedProduct struct {
 }
 
 func (p rescoreProducer) produce(_ context.Context, a *attempt) (product, error) {
+	if err := p.saved.checkIsOriginOf(a.run.Info); err != nil {
+		return nil, err
+	}
 	t, err := p.saved.trial(artifacts.TrialID{Case: a.c.ID, Repeat: a.key.Repeat})
 	if err != nil {
 		return nil, err
@@ -75,21 +80,19 @@ func ignoresLess(now, then []glob.Glob) bool {
 // unscorable says why the saved trial is no answer to the case as it is now. The code is empty if
 // it is one.
 func (p *savedProduct) unscorable(a *attempt) (diag.Code, string, error) {
-	then, err := p.saved.snapshot.InputDigest(p.trial.c)
+	why, err := p.compareInputs(a)
 	if err != nil {
-		return "", "", fmt.Errorf("hashing the saved case: %w", err)
-	}
-	now, err := a.snapshot.InputDigest(a.c)
-	if err != nil {
-		return "", "", fmt.Errorf("hashing the case: %w", err)
+		return "", "", err
 	}
 	execution := p.trial.Execution
 	if execution.ErrorCode != nil {
 		return *execution.ErrorCode, execution.Error, nil
 	}
 	// After one rescoring, the saved case may not be the one that the runner had either.
-	if then != now || p.trial.Verdict.ErrorCode == diag.InputChanged {
-		const why = "the case's task, workspace or diff changed after the runner worked on it; run it again"
+	if p.trial.Verdict.ErrorCode == diag.InputChanged {
+		return diag.InputChanged, p.trial.Verdict.Error, nil
+	}
+	if why != "" {
 		return diag.InputChanged, why, nil
 	}
 	if !a.exitAccepted(*execution.ExitCode) {
@@ -99,6 +102,7 @@ func (p *savedProduct) unscorable(a *attempt) (diag.Code, string, error) {
 }
 
 func (p *savedProduct) capture(a *attempt) error {
+	a.warn(p.newWarnings()...)
 	a.execution = p.trial.Execution
 	a.warn(p.trial.Verdict.Warnings...)
 	a.verdict.Restarts = slices.Clone(p.trial.Verdict.Restarts)

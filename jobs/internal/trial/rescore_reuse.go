@@ -45,6 +45,10 @@ func (p *savedProduct) earlierScore(a *attempt, scorer spec.Scorer) (result arti
 	if i < 0 {
 		return artifacts.Score{}, false, nil
 	}
+	// An earlier release may have judged a schema's numbers as floats, and to look again is cheap.
+	if scorer.Name == spec.JSONSchema && len(p.missingEvidence(scorer)) == 0 {
+		return artifacts.Score{}, false, nil
+	}
 	unchanged, err := p.scorerUnchanged(a, scorer)
 	if err != nil {
 		return artifacts.Score{}, false, err

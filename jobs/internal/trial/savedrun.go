@@ -4,6 +4,7 @@ import (
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/spec"
+	"evalctl/jobs/internal/statedir"
 	"evalctl/jobs/internal/workspace"
 )
 
@@ -12,6 +13,7 @@ type savedRun struct {
 	run      *artifacts.Run
 	snapshot *spec.Snapshot
 	position map[string]int // in the run's index, by case id
+	release  func()         // lets a prune have the run
 }
 
 // savedTrial is one trial of a savedRun, with its case as it was then.
@@ -26,6 +28,20 @@ func openSavedRun(dir string) (*savedRun, error) {
 	if err != nil {
 		return nil, err
 	}
+	release, err := statedir.Hold(run)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := readSavedRun(run)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	saved.release = release
+	return saved, nil
+}
+
+func readSavedRun(run *artifacts.Run) (*savedRun, error) {
 	cases, err := run.Cases()
 	if err != nil {
 		return nil, err
@@ -50,7 +66,25 @@ func openSavedRun(dir string) (*savedRun, error) {
 	return &savedRun{run: run, snapshot: snapshot, position: position}, nil
 }
 
-func (s *savedRun) close() { s.snapshot.Close() }
+func (s *savedRun) close() {
+	s.snapshot.Close()
+	s.release()
+}
+
+// checkIsOriginOf refuses a run that only has the id of the one that a rescoring began with.
+func (s *savedRun) checkIsOriginOf(rescoring artifacts.Info) error {
+	origin := rescoring.Origin
+	same := origin.Digest == s.run.Digest
+	if origin.Digest == "" {
+		same = !s.run.Info.Acknowledgment.Time.After(rescoring.Acknowledgment.Time)
+	}
+	if same {
+		return nil
+	}
+	return diag.RunNotFound.Errorf("the run %s that %s rescores was removed, and %s is another",
+		origin.RunID, rescoring.RunID, origin.Dir).
+		Hintf("put the first one back there, or rescore the new one under another --run-id")
+}
 
 // trial opens a trial and verifies its files.
 func (s *savedRun) trial(id artifacts.TrialID) (savedTrial, error) {
