@@ -154,7 +154,7 @@ func TestEveryExampleInHelpParses(t *testing.T) {
 		}
 	}
 	visit(verbTree())
-	for _, bad := range []string{"evalctl report --nonesuch", "evalctl plan", "evalctl plan demo --repeat x", "evalctl run demo --" + ackFlag + "=false"} {
+	for _, bad := range []string{"evalctl report --nonesuch", "evalctl suite add", "evalctl plan demo --repeat x", "evalctl run demo --" + ackFlag + "=false"} {
 		if _, err := parseExample(bad); err == nil {
 			t.Errorf("%s was accepted", bad)
 		}
