@@ -2,7 +2,7 @@ package jobs
 
 import (
 	"context"
-	"os"
+	"errors"
 	"path/filepath"
 
 	"evalctl/artifacts"
@@ -54,15 +54,41 @@ func (s Store) moveAside(wanted artifacts.Info, moved func(dir string)) error {
 	if err := checkReplaceable(old, wanted); err != nil {
 		return err
 	}
+	if err := s.checkNotOrigin(old); err != nil {
+		return err
+	}
 	if err := atomicfile.EnsureDir(s.Dir, replacedDir); err != nil {
 		return err
 	}
 	kept := filepath.Join(s.Dir, replacedDir, wanted.RunID+"."+newRunID())
-	if err := os.Rename(path, kept); err != nil {
+	err = statedir.Move(old, kept)
+	if errors.Is(err, statedir.ErrHeld) {
+		return diag.RunBusy.Errorf("another run is being made from run %s", wanted.RunID).Hintf("try again after that")
+	}
+	if err != nil {
 		return err
 	}
 	moved(kept)
 	return atomicfile.SyncDir(filepath.Dir(kept))
+}
+
+// checkNotOrigin refuses a run that an unfinished one was made from, and may still read.
+func (s Store) checkNotOrigin(run *artifacts.Run) error {
+	ids, err := atomicfile.Names(statedir.Runs(s.Dir))
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		other, err := artifacts.Open(statedir.Run(s.Dir, id))
+		if err != nil || other.Completed() || other.Info.Origin == nil {
+			continue
+		}
+		if other.Info.Origin.Digest == run.Digest {
+			return diag.RunBusy.Errorf("run %s was made from run %s, and is not complete", other.Info.RunID, run.Info.RunID).
+				Hintf("complete or prune it first, or choose another --run-id")
+		}
+	}
+	return nil
 }
 
 func checkReplaceable(old *artifacts.Run, wanted artifacts.Info) error {
