@@ -50,7 +50,12 @@ func Decode(r io.Reader) *Text {
 	if decoded, ok := r.(*Text); ok {
 		return decoded
 	}
-	t := &Text{}
+	return DecodeAs(r, nil)
+}
+
+// DecodeAs is [Decode] for text in a stated encoding, unless that is nil or a byte order mark says otherwise.
+func DecodeAs(r io.Reader, stated encoding.Encoding) *Text {
+	t := &Text{decoder: decoder{encoding: stated}}
 	t.Reader = transform.NewReader(r, &t.decoder)
 	return t
 }
@@ -59,8 +64,11 @@ type decoder struct {
 	transform.NopResetter
 	convert func(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) // nil until the head is read
 	sawUTF8 bool
-	utf16   transform.Transformer
-	lines   lineCounter
+	// encoding is what fromEncoding reads, with the library's decoder for it.
+	encoding encoding.Encoding
+	library  transform.Transformer
+	damage   Error // for bytes that are no text in encoding
+	lines    lineCounter
 	// assumedFrom is the line of the first byte that was read as Windows-1252, or 0.
 	assumedFrom int
 }
@@ -71,18 +79,9 @@ func (d *decoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err er
 		if len(src) < headSize && !atEOF {
 			return 0, 0, transform.ErrShortSrc
 		}
-		d.convert = d.fromUTF16
-		switch head := string(src); {
-		case strings.HasPrefix(head, "\xff\xfe\x00\x00"), strings.HasPrefix(head, "\x00\x00\xfe\xff"):
-			return 0, 0, &Error{Line: 1, Cause: "the file is UTF-32", Hint: saveHint}
-		case strings.HasPrefix(head, bom):
-			d.convert, d.sawUTF8, skipped = d.fromUTF8, true, len(bom)
-		case strings.HasPrefix(head, "\xff\xfe"), strings.HasPrefix(head, "\xfe\xff"), isUTF16(src, 0):
-			d.utf16 = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
-		case isUTF16(src, 1):
-			d.utf16 = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()
-		default:
-			d.convert = d.fromUTF8
+		skipped, err = d.choose(src)
+		if err != nil {
+			return 0, 0, err
 		}
 	}
 	nDst, nSrc, err = d.convert(dst, src[skipped:], atEOF)
@@ -91,6 +90,41 @@ func (d *decoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err er
 		e.Line = d.lines.breaks + 1
 	}
 	return nDst, skipped + nSrc, err
+}
+
+// choose sets convert by the head of the file, and returns the length of its byte order mark.
+func (d *decoder) choose(head []byte) (int, error) {
+	switch start := string(head); {
+	case strings.HasPrefix(start, "\xff\xfe\x00\x00"), strings.HasPrefix(start, "\x00\x00\xfe\xff"):
+		return 0, &Error{Line: 1, Cause: "the file is UTF-32", Hint: saveHint}
+	case strings.HasPrefix(start, bom):
+		d.convert, d.sawUTF8 = d.fromUTF8, true
+		return len(bom), nil
+	case strings.HasPrefix(start, "\xff\xfe"):
+		d.useUTF16(unicode.LittleEndian)
+		return 2, nil
+	case strings.HasPrefix(start, "\xfe\xff"):
+		d.useUTF16(unicode.BigEndian)
+		return 2, nil
+	case d.encoding != nil:
+		d.use(d.encoding, Error{Cause: "the text is not in the stated encoding", Hint: "state another, or " + saveHint})
+	case isUTF16(head, 0):
+		d.useUTF16(unicode.LittleEndian)
+	case isUTF16(head, 1):
+		d.useUTF16(unicode.BigEndian)
+	default:
+		d.convert = d.fromUTF8
+	}
+	return 0, nil
+}
+
+func (d *decoder) useUTF16(order unicode.Endianness) {
+	damage := Error{Cause: "the UTF-16 text holds half of a character", Hint: halfHint}
+	d.use(unicode.UTF16(order, unicode.IgnoreBOM), damage)
+}
+
+func (d *decoder) use(e encoding.Encoding, damage Error) {
+	d.convert, d.encoding, d.library, d.damage = d.fromEncoding, e, e.NewDecoder(), damage
 }
 
 // isUTF16 recognises UTF-16 without a mark by its ASCII characters, whose low byte is at index low
@@ -113,14 +147,19 @@ func countASCII(text []byte, low int) int {
 	return n
 }
 
-// fromUTF16 refuses the damage that the library replaces with U+FFFD.
-func (d *decoder) fromUTF16(dst, src []byte, atEOF bool) (int, int, error) {
-	nDst, nSrc, err := d.utf16.Transform(dst, src, atEOF)
-	at := bytes.Index(dst[:nDst], []byte("\uFFFD"))
-	if at < 0 || bytes.Contains(src, []byte("\xfd\xff")) || bytes.Contains(src, []byte("\xff\xfd")) {
+// fromEncoding refuses the damage that the library replaces with U+FFFD.
+func (d *decoder) fromEncoding(dst, src []byte, atEOF bool) (int, int, error) {
+	const replacement = "\uFFFD"
+	nDst, nSrc, err := d.library.Transform(dst, src, atEOF)
+	at := bytes.Index(dst[:nDst], []byte(replacement))
+	if at < 0 {
 		return nDst, nSrc, err
 	}
-	return at, nSrc, &Error{Cause: "the UTF-16 text holds half of a character", Hint: halfHint}
+	written, unwritable := d.encoding.NewEncoder().Bytes([]byte(replacement))
+	if unwritable == nil && bytes.Contains(src, written) {
+		return nDst, nSrc, err
+	}
+	return at, nSrc, &d.damage
 }
 
 // fromUTF8 falls back to Windows-1252 if the first character that is not ASCII is not UTF-8 either.

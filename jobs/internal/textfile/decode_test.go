@@ -66,6 +66,29 @@ func TestDecodeRefusesToGuess(t *testing.T) {
 	}
 }
 
+func TestDecodeAs(t *testing.T) {
+	for _, tt := range []struct {
+		stated    encoding.Encoding
+		raw, want string
+	}{
+		{charmap.Windows1251, "\xe4\xe0", "да"},
+		{charmap.Windows1251, "\uFEFFда", "да"},
+		{charmap.Windows1251, "a\n\x98", "line 2: the text is not in the stated encoding"},
+		{charmap.Windows1252, "caf\xe9", "café"},
+		{unicode.UTF8, "a\uFFFD", "a\uFFFD"},
+		{unicode.UTF8, "\n\ncaf\xe9 ", "line 3: the text is not in the stated encoding"},
+	} {
+		text := textfile.DecodeAs(strings.NewReader(tt.raw), tt.stated)
+		got, err := io.ReadAll(text)
+		if err != nil {
+			got = []byte(err.Error())
+		}
+		if string(got) != tt.want || text.Warnings("", "") != nil {
+			t.Errorf("%q as %v: got %q, want %q, with nothing assumed", tt.raw, tt.stated, got, tt.want)
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{"é", "\xe9\xdf\x93", "\xfe\xff\xd8\x3d\xde\x00", "a\x00b\x00"} {
 		f.Add(seed)

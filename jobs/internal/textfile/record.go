@@ -21,9 +21,15 @@ type Record struct {
 }
 
 // parseRecord checks and compacts the text of an object that starts on line.
-func parseRecord(text []byte, line int) (Record, error) {
+func parseRecord(text []byte, line int, lenient bool) (Record, error) {
 	compact := jsontext.Value(bytes.Clone(text))
-	err := compact.Compact(jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false))
+	strictness := jsontext.AllowInvalidUTF8(lenient)
+	err := compact.Compact(jsontext.AllowDuplicateNames(false), strictness)
+	if err != nil && lenient {
+		text = replaceNotFinite(text)
+		compact = bytes.Clone(text)
+		err = compact.Compact(jsontext.AllowDuplicateNames(false), strictness)
+	}
 	if err != nil {
 		return Record{}, explainSyntax(err, text, line)
 	}
@@ -32,6 +38,28 @@ func parseRecord(text []byte, line int) (Record, error) {
 		record.text = bytes.Clone(text)
 	}
 	return record, nil
+}
+
+// replaceNotFinite writes [NotFinite] for each NaN and Infinity that is not in a string.
+func replaceNotFinite(text []byte) []byte {
+	out := make([]byte, 0, len(text))
+	for len(text) > 0 {
+		n := spaceLen(text)
+		if n == 0 {
+			n = fineLen(text)
+		}
+		if n < 0 {
+			n = len(text)
+		}
+		switch string(text[:n]) {
+		case "NaN", "Infinity", "-Infinity":
+			out = append(out, NotFinite...)
+		default:
+			out = append(out, text[:n]...)
+		}
+		text = text[n:]
+	}
+	return out
 }
 
 func explainSyntax(err error, text []byte, line int) error {

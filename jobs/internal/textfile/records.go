@@ -10,9 +10,6 @@ import (
 	"iter"
 )
 
-// MaxDepth is the limit on the nesting of JSON.
-const MaxDepth = 200
-
 const layoutHint = "write one JSON object on each line, or one array of objects, with no comments"
 
 // Records streams the JSON objects in r, which it passes through [Decode]. They may stand one to a
@@ -20,17 +17,10 @@ const layoutHint = "write one JSON object on each line, or one array of objects,
 // departure from JSON, and a repeated key, is an [*Error].
 //
 // After a mistake in a one-line record the sequence goes on with the next line. It ends after any
-// other error, and at once when the text of a record grows past maxBytes.
+// other error, after [MaxMistakes], and at once when the text of a record grows past maxBytes.
 func Records(r io.Reader, maxBytes int) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		p := &reader{maxBytes: maxBytes}
-		p.scanner = NewScanner(Decode(r), maxBytes, p.splitter.split)
-		p.next()
-		read := p.readSequence
-		if p.at('[') {
-			read = p.readArray
-		}
-		if err := read(yield); err != nil {
+		if err := newReader(r, maxBytes).readAll(yield); err != nil {
 			yield(Record{}, err)
 		}
 	}
@@ -61,18 +51,31 @@ type reader struct {
 	lines    lineCounter
 	token    []byte // nil at the end
 	line     int    // where token starts
+	err      error  // what ended the reading, unless the scanner knows
+	lenient  bool   // see [Rows]
+}
+
+func newReader(r io.Reader, maxBytes int) *reader {
+	p := &reader{maxBytes: maxBytes}
+	p.scanner = NewScanner(Decode(r), maxBytes, p.splitter.split)
+	return p
 }
 
 // next moves to the next token that is not space.
 func (p *reader) next() {
-	for p.scanner.Scan() {
+	start, blank := p.lines.breaks+1, 0
+	for p.err == nil && p.scanner.Scan() {
 		if p.splitter.partial && p.scanner.Err() != nil {
 			break // the failed read is what is wrong with this token
 		}
 		p.token, p.line = p.scanner.Bytes(), p.lines.breaks+1
 		p.lines.add(p.token)
-		if len(bytes.TrimLeft(p.token, space)) > 0 {
+		if spaceLen(p.token) == 0 {
 			return
+		}
+		blank += len(p.token)
+		if blank > MaxBlank {
+			p.err = TooMuchBlank(start)
 		}
 	}
 	p.token, p.line = nil, p.lines.breaks+1
@@ -81,13 +84,19 @@ func (p *reader) next() {
 func (p *reader) at(c byte) bool { return p.token != nil && p.token[0] == c }
 
 func (p *reader) readErr() error {
-	err := p.scanner.Err()
+	err := cmp.Or(p.err, p.scanner.Err())
 	if !errors.Is(err, bufio.ErrTooLong) {
 		return err
 	}
 	limit := fmt.Sprintf("%d bytes", p.maxBytes)
 	if p.maxBytes%(1<<20) == 0 {
 		limit = fmt.Sprintf("%d MiB", p.maxBytes>>20)
+	}
+	if p.splitter.first == '"' {
+		return &Error{p.line, "the string is longer than the limit of " + limit, "look for a quote that is not closed"}
+	}
+	if p.splitter.first != '{' {
+		return &Error{p.line, "the line is longer than the limit of " + limit, "check that the file is JSON"}
 	}
 	return &Error{p.line, "the object is larger than the limit of " + limit,
 		"keep large content in files of its own, and refer to them by path"}
@@ -98,16 +107,35 @@ func (p *reader) record() (Record, error) {
 		return Record{}, &Error{p.line, fmt.Sprintf("expected a JSON object, found %.20q", p.token), layoutHint}
 	}
 	if p.splitter.depth > MaxDepth {
-		cause := fmt.Sprintf("JSON is nested deeper than the limit of %d", MaxDepth)
-		return Record{}, &Error{p.line, cause, "flatten it, or store it as a string"}
+		return Record{}, tooDeep(p.line)
 	}
-	return parseRecord(p.token, p.line)
+	return parseRecord(p.token, p.line, p.lenient)
+}
+
+// readAll reads the whole text, as [reader.readSequence] does.
+func (p *reader) readAll(yield func(Record, error) bool) error {
+	p.next()
+	if !p.at('[') {
+		return p.readSequence(yield)
+	}
+	more, err := p.readArray(yield)
+	if !more {
+		return err
+	}
+	p.next()
+	if p.token != nil {
+		return &Error{p.line, "text follows the array's closing ]", layoutHint}
+	}
+	return p.readErr()
 }
 
 // readSequence yields the errors that it can go on from, and returns the one that ends it, if any.
 func (p *reader) readSequence(yield func(Record, error) bool) error {
-	sawRecord := false
+	sawRecord, mistakes := false, 0
 	for p.token != nil {
+		if mistakes == MaxMistakes {
+			return TooManyMistakes(p.line)
+		}
 		record, err := p.record()
 		if err != nil && !p.skipLine(sawRecord) {
 			return err
@@ -116,6 +144,7 @@ func (p *reader) readSequence(yield func(Record, error) bool) error {
 			return nil
 		}
 		if err != nil {
+			mistakes++
 			continue
 		}
 		sawRecord = true
@@ -133,37 +162,35 @@ func (p *reader) skipLine(sawRecord bool) bool {
 	if CountBreaks(bytes.TrimSpace(p.token)) > 0 {
 		return false
 	}
-	for bad := p.line; p.token != nil && p.line == bad; {
+	bad := p.line
+	for skipped := 0; p.token != nil && p.line == bad; skipped++ {
+		if skipped == maxSkippedTokens {
+			return false
+		}
 		p.next()
 	}
 	return p.token == nil || p.at('{') || sawRecord && !bytes.ContainsAny(p.token[:1], `"}]`)
 }
 
-func (p *reader) readArray(yield func(Record, error) bool) error {
+// readArray reads from an opening bracket to the closing one, and reports whether to go on.
+func (p *reader) readArray(yield func(Record, error) bool) (bool, error) {
 	start := p.line
 	p.next()
 	for !p.at(']') {
 		if p.token == nil {
 			unclosed := &Error{start, "the array is not closed", "check that the file is whole, and end it with ]"}
-			return cmp.Or[error](p.readErr(), unclosed)
+			return false, cmp.Or[error](p.readErr(), unclosed)
 		}
 		record, err := p.record()
-		if err != nil {
-			return err
-		}
-		if !yield(record, nil) {
-			return nil
+		if err != nil || !yield(record, nil) {
+			return false, err
 		}
 		p.next()
 		if p.at(',') {
 			p.next()
 		} else if p.token != nil && !p.at(']') {
-			return &Error{p.line, fmt.Sprintf("expected a comma or ], found %.20q", p.token), layoutHint}
+			return false, &Error{p.line, fmt.Sprintf("expected a comma or ], found %.20q", p.token), layoutHint}
 		}
 	}
-	p.next()
-	if p.token != nil {
-		return &Error{p.line, "text follows the array's closing ]", layoutHint}
-	}
-	return p.readErr()
+	return true, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 	"testing"
@@ -18,8 +19,13 @@ import (
 // outline gives "LINE JSON" for each record, and the message of each error.
 func outline(t *testing.T, r io.Reader, maxBytes int) []string {
 	t.Helper()
+	return outlineAll(t, textfile.Records(r, maxBytes))
+}
+
+func outlineAll(t *testing.T, records iter.Seq2[textfile.Record, error]) []string {
+	t.Helper()
 	var got []string
-	for rec, err := range textfile.Records(r, maxBytes) {
+	for rec, err := range records {
 		var textErr *textfile.Error
 		if errors.As(err, &textErr) && textErr.Hint == "" {
 			t.Errorf("%v: no hint", err)
@@ -129,6 +135,34 @@ func TestRecordsLimit(t *testing.T) {
 	if want := []string{`1 {"a":1}`, "line 2: the object is larger than the limit of 7 bytes"}; !slices.Equal(got,
 		want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+// repeating is an endless repetition of a text.
+type repeating struct {
+	text string
+	at   int
+}
+
+func (r *repeating) Read(p []byte) (int, error) {
+	n := copy(p, r.text[r.at:])
+	r.at = (r.at + n) % len(r.text)
+	return n, nil
+}
+
+func TestEndlessInputIsRefused(t *testing.T) {
+	for _, tt := range []struct{ start, repeated, want string }{
+		{"", "\x00", "line 1: the line is longer than the limit of 1 MiB"},
+		{"{}\n", "x", "line 2: the line is longer than the limit of 1 MiB"},
+		{"{}\n", "x\n", "line 1002: the rest is not read, after 1,000 mistakes"},
+		{"{x}", ",", "line 1: invalid character 'x'"},
+		{"\n[{},", "  \r\n", "line 2: the blank text that starts here is larger than the limit of 64 MiB"},
+	} {
+		rest := &repeating{text: strings.Repeat(tt.repeated, 1000)}
+		got := outline(t, io.MultiReader(strings.NewReader(tt.start), rest), 1<<20)
+		if last := got[len(got)-1]; !strings.HasPrefix(last, tt.want) {
+			t.Errorf("%q, then %q: got %q", tt.start, tt.repeated, last)
+		}
 	}
 }
 

@@ -6,9 +6,13 @@ import (
 	"unicode/utf8"
 )
 
-// space also has the byte order marks between joined files, and the no-break spaces that indent
-// text pasted from a web page.
-const space = " \t\r\n\u00a0" + bom
+const (
+	noBreakSpace = "\u00a0"
+	// space also has the byte order marks between joined files, and the no-break spaces that indent
+	// text pasted from a web page.
+	space       = " \t\r\n" + noBreakSpace + bom
+	punctuation = "{}[],:"
+)
 
 // A splitter finds where each object ends, and leaves checking it to jsontext. The library cannot
 // split too: it refuses trailing commas, and cannot go on after a bad line. hujson takes only one
@@ -16,6 +20,9 @@ const space = " \t\r\n\u00a0" + bom
 type splitter struct {
 	depth   int  // how deeply the last object nests
 	partial bool // the text ended in the middle of the last token
+	first   byte // of the last token, also one that grew too long
+	// fine splits an object too: into punctuation, strings and other words.
+	fine bool
 }
 
 // split is a [bufio.SplitFunc]. A token is white space, a comma, a square bracket, an object, or
@@ -24,13 +31,17 @@ func (s *splitter) split(data []byte, atEOF bool) (int, []byte, error) {
 	if len(data) == 0 {
 		return 0, nil, nil
 	}
-	n := len(data) - len(bytes.TrimLeft(data, space))
+	s.first = data[0]
+	n := spaceLen(data)
 	switch {
+	case n > 0:
+	case s.fine:
+		n = fineLen(data)
 	case data[0] == '{':
 		n = s.objectLen(data)
 	case data[0] == '[' || data[0] == ']' || data[0] == ',':
 		n = 1
-	case n == 0:
+	default:
 		n = bytes.IndexAny(data, "\r\n")
 	}
 	s.partial = n < 0
@@ -41,6 +52,39 @@ func (s *splitter) split(data []byte, atEOF bool) (int, []byte, error) {
 		n = len(data)
 	}
 	return n, data[:n], nil
+}
+
+// spaceLen returns the length of the space that starts data.
+func spaceLen(data []byte) int {
+	n := 0
+	for n < len(data) {
+		switch {
+		case data[n] == ' ' || data[n] == '\n' || data[n] == '\r' || data[n] == '\t':
+			n++
+		case bytes.HasPrefix(data[n:], []byte(noBreakSpace)):
+			n += len(noBreakSpace)
+		case bytes.HasPrefix(data[n:], []byte(bom)):
+			n += len(bom)
+		default:
+			return n
+		}
+	}
+	return n
+}
+
+// fineLen returns the length of the punctuation, string or word that starts data, or -1 if it may go on.
+func fineLen(data []byte) int {
+	switch {
+	case strings.IndexByte(punctuation, data[0]) >= 0:
+		return 1
+	case data[0] != '"':
+		return bytes.IndexAny(data, punctuation+"\" \t\r\n")
+	}
+	end := stringEnd(data, 0)
+	if end >= len(data) {
+		return -1
+	}
+	return end + 1
 }
 
 // objectLen returns the length of the object that starts data, or -1 if it goes on beyond data. It
@@ -72,7 +116,7 @@ func (s *splitter) objectLen(data []byte) int {
 			}
 		case ' ', '\t', '\r', '\n':
 			continue
-		case bom[0], "\u00a0"[0]:
+		case bom[0], noBreakSpace[0]:
 			blankSpace(data[i:])
 			continue
 		}

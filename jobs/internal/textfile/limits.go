@@ -1,0 +1,31 @@
+package textfile
+
+import "fmt"
+
+const (
+	// MaxDepth is the limit on the nesting of JSON.
+	MaxDepth = 200
+	// MaxBlank is the limit on the blank text between two records or rows. A spreadsheet that is
+	// saved with its million empty rows stays below it.
+	MaxBlank = 64 << 20
+	// MaxMistakes is how many bad records or rows are worth reading.
+	MaxMistakes = 1000
+	// maxSkippedTokens is how far the end of a bad line is looked for.
+	maxSkippedTokens = 100_000
+)
+
+// TooMuchBlank is the error for more than [MaxBlank] that starts on line.
+func TooMuchBlank(line int) *Error {
+	return &Error{line, "the blank text that starts here is larger than the limit of 64 MiB",
+		"check that this is the right file, and remove the blank lines"}
+}
+
+// TooManyMistakes is the error for giving up, on line, after [MaxMistakes].
+func TooManyMistakes(line int) *Error {
+	return &Error{line, "the rest is not read, after 1,000 mistakes", "check that this is the right file"}
+}
+
+func tooDeep(line int) *Error {
+	cause := fmt.Sprintf("JSON is nested deeper than the limit of %d", MaxDepth)
+	return &Error{line, cause, "flatten it, or store it as a string"}
+}
