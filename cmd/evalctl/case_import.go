@@ -17,17 +17,24 @@ func caseImportVerb() *verb {
 	var o suite.ImportOptions
 	return &verb{
 		name: "import", args: "SUITE FILE",
-		summary: "add cases from JSONL, JSON, CSV or TSV, gzipped or not",
+		summary: "add cases from JSONL, JSON, CSV, TSV or Parquet",
 		about: "All rows are added, or none. Without a template, the columns are case keys such as id, task and\n" +
-			"expect.exact. In a template's strings, {{field}} is replaced once. A FILE of - is stdin.",
+			"expect.exact. In a template's strings, {{field}} is replaced once, and may have the filters |lines, |json,\n" +
+			"|after:TEXT and |trim. Text may be gzipped. A FILE of - is stdin.",
 		examples: []string{
 			"evalctl case import mine cases.csv",
 			`evalctl case import mine qa.jsonl.gz --template '{"task": "{{question}}", "expect": {"exact": "{{answer}}"}}'`,
+			"evalctl case import mine pairs.tsv --columns task,expect.exact",
+			"evalctl case import mine task.json --rows examples --template @template.json",
 		},
 		flags: []cli.Flag{
 			cmdline.Parsed(&o.Template, "template", "the case to make of each row, as `JSON` or @FILE", readTemplate),
 			cmdline.Choice(&o.Format, "input-format", "the file's `FORMAT` (default: by its name and content)",
-				"jsonl", "json", "csv", "tsv"),
+				"jsonl", "json", "csv", "tsv", "parquet"),
+			cmdline.String(&o.Rows, "rows", "the dotted `PATH` of the list of rows inside a JSON document"),
+			cmdline.Parsed(&o.Columns, "columns", "the `NAMES`, separated by commas, for a table with no header",
+				splitColumns),
+			cmdline.String(&o.Encoding, "encoding", "the text's encoding, by a `NAME` such as windows-1251 (default: by content)"),
 		},
 		data: []any{caseData{}},
 		run:  func(c *call) error { return importCases(c, o) },
@@ -37,6 +44,7 @@ func caseImportVerb() *verb {
 func importCases(c *call, o suite.ImportOptions) error {
 	input := os.Stdin
 	o.Name = "stdin"
+	o.Warn = func(w diag.Warning) { c.warn(w) }
 	if path := c.arg(1); path != "-" {
 		f, err := os.Open(path)
 		if err != nil {
@@ -46,6 +54,17 @@ func importCases(c *call, o suite.ImportOptions) error {
 		input, o.Name = f, path
 	}
 	return addCases(c, func(dir string) (suite.Added, error) { return suite.Import(dir, input, o) })
+}
+
+func splitColumns(text string) ([]string, error) {
+	if strings.Trim(text, ", ") == "" {
+		return nil, errors.New("must name a column")
+	}
+	names := strings.Split(text, ",")
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+	}
+	return names, nil
 }
 
 func readTemplate(text string) ([]byte, error) {

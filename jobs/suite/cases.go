@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/importer"
@@ -23,7 +24,8 @@ const MaxCaseBytes = spec.MaxCaseBytes
 // Added tells what [AddCases] did.
 type Added struct {
 	Created   int    // cases that are new
-	Existing  int    // cases that the suite had, with the same content
+	Existing  int    // cases that the suite had by their turn, with the same content
+	Repeated  int    // those of Existing that an earlier one of the same input gave
 	CaseCount int    // in the suite now
 	LastID    string // of the last case given
 }
@@ -33,6 +35,10 @@ var errNothingNew = errors.New("nothing to add")
 // AddCases appends cases to the suite in dir: all of them, or none if any has a problem. Messages
 // call their origin source. [textfile.Records] reads them from JSON.
 func AddCases(dir, source string, cases iter.Seq2[textfile.Record, error]) (Added, error) {
+	return addCases(dir, source, cases, nil)
+}
+
+func addCases(dir, source string, cases iter.Seq2[textfile.Record, error], warn func(diag.Warning)) (Added, error) {
 	lock, err := lock(dir)
 	if err != nil {
 		return Added{}, err
@@ -49,14 +55,22 @@ func AddCases(dir, source string, cases iter.Seq2[textfile.Record, error]) (Adde
 	}
 	defer old.Close()
 	err = rewrite(s.CasesPath(), func(f *os.File) error {
-		a.out = bufio.NewWriter(f)
-		if err := a.keepOld(old); err != nil {
+		if err := a.readOld(); err != nil {
+			return err
+		}
+		a.out = &casesWriter{out: bufio.NewWriter(f), windows1252: a.assumedEncoding()}
+		if err := a.out.keep(old); err != nil {
 			return err
 		}
 		return a.addAll(cases)
 	})
 	if errors.Is(err, errNothingNew) {
 		err = nil
+	}
+	if warn != nil {
+		for _, w := range a.checker.Warnings() {
+			warn(w)
+		}
 	}
 	a.added.CaseCount = len(a.known)
 	return a.added, err
@@ -66,16 +80,25 @@ func AddCases(dir, source string, cases iter.Seq2[textfile.Record, error]) (Adde
 type ImportOptions struct {
 	// Name is what messages call the input. Its extension, if any, is the default for Format.
 	Name string
-	// Format is jsonl, json, csv or tsv; empty goes by Name, and then by the content.
+	// Format is jsonl, json, csv, tsv or parquet; empty goes by Name, and then by the content.
 	Format string
 	// Template is the case to make of each row: JSON with {{field}} in its strings. If it is nil,
 	// the fields of a row are the keys of its case.
 	Template []byte
+	// Rows is the dotted path of the list of rows inside a JSON document.
+	Rows string
+	// Columns names the columns of a table that has no header. An empty name leaves one out.
+	Columns []string
+	// Encoding is that of the text, by a name that browsers know; empty goes by the content.
+	Encoding string
+	// Warn, unless it is nil, is told of what may not be what the user meant.
+	Warn func(diag.Warning)
 }
 
-// Import is [AddCases] with a case for each row of r: JSONL, JSON, CSV or TSV, gzipped or not.
+// Import is [AddCases] with a case for each row of r: JSONL, JSON, CSV or TSV, gzipped or not, or
+// Parquet. For Parquet, r must be an [io.ReaderAt] and an [io.Seeker], as a regular file is.
 func Import(dir string, r io.Reader, o ImportOptions) (Added, error) {
-	return AddCases(dir, o.Name, importer.Cases(r, importer.Options(o)))
+	return addCases(dir, o.Name, importer.Cases(r, importer.Options(o)), o.Warn)
 }
 
 // openOrPrepare opens the cases file, or makes the directory for one that is still to be written.
@@ -95,7 +118,7 @@ type appender struct {
 	suite   *spec.Suite
 	checker *spec.Checker
 	source  string
-	out     *bufio.Writer // which keeps its first error for Flush
+	out     *casesWriter
 	known   map[string]knownCase
 	added   Added
 }
@@ -106,56 +129,34 @@ type knownCase struct {
 	line int
 }
 
-// keepOld copies the cases that are there, as their author formatted them. Only a file that is one
-// JSON list, and so cannot be appended to, becomes a line for each case.
-func (a *appender) keepOld(old io.Reader) error {
-	text := bufio.NewReader(internaltext.Decode(old))
-	start, _ := text.Peek(text.Size())
-	isList := bytes.HasPrefix(bytes.TrimSpace(start), []byte("["))
+// readOld learns the cases that are there.
+func (a *appender) readOld() error {
 	for record := range a.checker.Records() {
 		// Problems of the existing cases are for validate to report.
 		c := a.suite.Parse(a.suite.CasesPath(), record, &spec.Problems{})
 		a.known[c.Key()] = knownCase{id: c.ID, fingerprint: c.Fingerprint()[:32]}
-		if isList {
-			a.write(record.JSON)
-		}
 	}
-	if err := a.checker.Err(); err != nil || isList {
-		return err
-	}
-	end := lastByte{Writer: a.out, last: '\n'}
-	_, err := io.Copy(&end, text)
-	if end.last != '\n' {
-		a.write(nil)
-	}
-	return err
+	return a.checker.Err()
 }
 
-type lastByte struct {
-	io.Writer
-	last byte
-}
-
-func (w *lastByte) Write(p []byte) (int, error) {
-	if len(p) > 0 {
-		w.last = p[len(p)-1]
-	}
-	return w.Writer.Write(p)
-}
-
-func (a *appender) write(line []byte) {
-	_, _ = a.out.Write(line)
-	_ = a.out.WriteByte('\n')
+func (a *appender) assumedEncoding() bool {
+	return slices.ContainsFunc(a.checker.Warnings(), func(w diag.Warning) bool { return w.Code == diag.EncodingAssumed })
 }
 
 func (a *appender) addAll(cases iter.Seq2[textfile.Record, error]) error {
+	mistakes := 0
 	for record, err := range cases {
-		if err != nil {
-			a.checker.AddText(diag.CaseInvalid, a.source, err)
-		} else if c, valid := a.checker.Case(a.source, record); valid {
-			a.add(c, record)
+		if mistakes == internaltext.MaxMistakes {
+			a.addProblem(internaltext.TooManyMistakes(record.Line))
+			break
 		}
-		if len(a.known) > spec.MaxCases {
+		if err != nil {
+			a.addProblem(err)
+		}
+		if err != nil || !a.add(record) {
+			mistakes++
+		}
+		if len(a.known) > spec.MaxCases || a.added.Repeated > spec.MaxCases {
 			return spec.TooManyCases(a.source)
 		}
 	}
@@ -168,31 +169,53 @@ func (a *appender) addAll(cases iter.Seq2[textfile.Record, error]) error {
 	case a.added.Created == 0:
 		return errNothingNew
 	}
-	return a.out.Flush()
+	return a.out.flush()
 }
 
-func (a *appender) add(c *spec.Case, record textfile.Record) {
+// addProblem records an error in reading the source.
+func (a *appender) addProblem(err error) {
+	e, explained := errors.AsType[*diag.Error](err)
+	switch {
+	case !explained:
+		a.checker.AddText(diag.CaseInvalid, a.source, err)
+	case e.Code == diag.Usage:
+		a.checker.Add(e)
+	default:
+		a.checker.Add(e.At(a.source, 0))
+	}
+}
+
+// add reports whether the record is a valid case that conflicts with no other.
+func (a *appender) add(record textfile.Record) bool {
+	c, valid := a.checker.Case(a.source, record)
+	if !valid {
+		return false
+	}
 	fingerprint := c.Fingerprint()[:32]
 	switch known, taken := a.known[c.Key()]; {
 	case !taken:
 		a.added.Created++
-		a.write(c.WithID())
+		a.out.add(c.WithID())
 	case known.fingerprint == fingerprint:
 		a.added.Existing++
+		if known.line > 0 {
+			a.added.Repeated++
+		}
 	case known.line > 0:
 		a.checker.Add(diag.CaseInvalid.Errorf("id %q is taken by the case on line %d", c.ID, known.line).
 			At(a.source, record.Line).
 			Hintf("give each case its own id; letter case alone is no difference"))
-		return
+		return false
 	case known.id != c.ID:
 		a.checker.Add(diag.RunConflict.Errorf("id %q differs from that of case %q only in letter case", c.ID, known.id).
 			At(a.source, record.Line).
 			Hintf("choose another id"))
-		return
+		return false
 	default:
 		a.checker.Add(diag.RunConflict.Errorf("case %q exists with other content", c.ID).At(a.source, record.Line).
 			Hintf("edit %s, or choose another id", a.suite.CasesPath()))
-		return
+		return false
 	}
 	a.known[c.Key()], a.added.LastID = knownCase{c.ID, fingerprint, record.Line}, c.ID
+	return true
 }

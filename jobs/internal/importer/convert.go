@@ -78,8 +78,7 @@ func readNumber(k spec.Kind, key string, v value) (value, error) {
 func readList(k spec.Kind, key string, v value) (value, error) {
 	if v.kind == array {
 		// An empty string is in every output, so it must not get into a list.
-		v.members = slices.DeleteFunc(slices.Clone(v.members),
-			func(m member) bool { return m.kind == cell && m.text == "" })
+		v.members = slices.DeleteFunc(slices.Clone(v.members), member.isBlankCell)
 		return v, nil
 	}
 	if v.kind != cell {
@@ -150,7 +149,7 @@ func withLiterals(v value) value {
 
 // parseCell reads the JSON in a cell, as strictly as that in a file.
 func parseCell(key, source string) (value, error) {
-	wrapper, err := parseObject(`{"":`+source+"}", maxRow)
+	wrapper, err := parseObject(strings.NewReader(`{"":`+source+"}"), maxRow)
 	var f *textfile.Error
 	switch {
 	case errors.As(err, &f):

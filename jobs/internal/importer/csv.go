@@ -35,9 +35,18 @@ func splitRows(r io.Reader, delimiter byte) iter.Seq2[csvRow, error] {
 	return func(yield func(csvRow, error) bool) {
 		s := splitter{delimiter: delimiter, line: 1}
 		scanner := textfile.NewScanner(r, maxRow+len("\r\n"), s.split)
+		blankFrom, blank := 1, 0
 		// After a failed read the scanner still offers its last, partial row.
 		for scanner.Scan() && scanner.Err() == nil {
-			if s.row.width() > 0 && !yield(s.row, nil) {
+			blank += len(scanner.Bytes())
+			switch {
+			case s.row.width() > 0:
+				blankFrom, blank = s.line, 0
+				if !yield(s.row, nil) {
+					return
+				}
+			case blank > textfile.MaxBlank:
+				yield(csvRow{}, textfile.TooMuchBlank(blankFrom))
 				return
 			}
 		}
@@ -67,6 +76,7 @@ type splitter struct {
 	delimiter byte
 	line      int // where the next row starts
 	row       csvRow
+	ending    string // of the last row that had one
 }
 
 // split is a bufio.SplitFunc that leaves the cells of its token in s.row.
@@ -74,9 +84,7 @@ func (s *splitter) split(data []byte, atEOF bool) (int, []byte, error) {
 	if len(data) == 0 {
 		return 0, nil, nil
 	}
-	if blank := len(data) - len(bytes.TrimLeft(data, "\r\n")); blank > len("\r\n") {
-		// Pass a run of empty lines in one step, without splitting a CRLF.
-		skipped := bytes.TrimSuffix(data[:blank], []byte("\r"))
+	if skipped := s.emptyRows(data); len(skipped) > 0 {
 		s.row, s.line = csvRow{}, s.line+textfile.CountBreaks(skipped)
 		return len(skipped), skipped, nil
 	}
@@ -96,26 +104,48 @@ func (s *splitter) split(data []byte, atEOF bool) (int, []byte, error) {
 				"check that the file is a table, with a line for each row"))
 		}
 	}
-	switch rest := data[end:]; {
-	case !atEOF && len(rest) < len("\r\n"):
+	rest := data[end:]
+	if !atEOF && len(rest) < len("\r\n") {
 		return 0, nil, nil
-	case bytes.HasPrefix(rest, []byte("\r\n")):
-		end += 2
-	case len(rest) > 0 && rest[0] == '\r':
-		row.replaceCR()
-		end++
-	case len(rest) > 0:
-		end++
 	}
+	for _, ending := range []string{"\r\n", "\r", "\n"} {
+		if bytes.HasPrefix(rest, []byte(ending)) {
+			s.ending, end = ending, end+len(ending)
+			break
+		}
+	}
+	row.replaceEndings(s.ending)
 	s.row = row
 	s.line += textfile.CountBreaks(data[:end])
 	return end, data[:end], nil
 }
 
-// replaceCR is for a row that ends in a lone CR, as its cells' lines then do.
-func (r csvRow) replaceCR() {
+// emptyRows returns the whole lines at the start of data that hold only spaces
+// and delimiters, so that a long run of them is passed in one step.
+func (s *splitter) emptyRows(data []byte) []byte {
+	end := 0
+	for i, c := range data {
+		switch {
+		case c == '\n', c == '\r' && i+1 < len(data) && data[i+1] != '\n':
+			end = i + 1
+		case c != '\r' && c != ' ' && c != '\t' && c != s.delimiter:
+			return data[:end]
+		}
+	}
+	return data[:end]
+}
+
+// replaceEndings takes the line breaks in cells for LF if they are those of the
+// file, which an editor may have changed all at once. Other ones are data.
+func (r csvRow) replaceEndings(ending string) {
+	if ending != "\r\n" && ending != "\r" {
+		return
+	}
 	for i, c := range r.cells {
-		r.cells[i].text = strings.ReplaceAll(c.text, "\r", "\n")
+		r.cells[i].text = strings.ReplaceAll(c.text, "\r\n", "\n")
+		if ending == "\r" {
+			r.cells[i].text = strings.ReplaceAll(r.cells[i].text, "\r", "\n")
+		}
 	}
 }
 
@@ -131,7 +161,7 @@ func (s *splitter) cell(data []byte, atEOF bool) (csvCell, int, error) {
 			return csvCell{}, len(data), nil
 		case closing >= 0 && s.endsCell(data, end):
 			inner := strings.ReplaceAll(string(data[start+1:closing]), `""`, `"`)
-			return csvCell{text: strings.ReplaceAll(inner, "\r\n", "\n"), quoted: true}, end, nil
+			return csvCell{text: inner, quoted: true}, end, nil
 		case start == 0 && s.delimiter != '\t':
 			return csvCell{}, 0, textError("a cell starts with a quote, but does not end at the matching one",
 				`close the quote, and write each quote inside the cell as ""`)

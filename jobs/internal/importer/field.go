@@ -6,24 +6,35 @@ import (
 	"strings"
 
 	"github.com/xrash/smetrics"
+
+	"evalctl/jobs/internal/textfile"
 )
 
-// field returns the value at a dotted path in a row. A name that holds dots
-// itself comes before the nested reading.
+// field returns the value at a dotted path in a row.
 func field(fields value, path string) (value, error) {
-	v, rest := fields, path
+	v, rest, found := find(fields, path)
+	if !found {
+		return value{}, unknownField(v, strings.TrimSuffix(path, rest), rest)
+	}
+	return v, nil
+}
+
+// find follows a dotted path as far as it leads, and returns the rest of it. A
+// name that holds dots itself comes before the nested reading.
+func find(fields value, path string) (v value, rest string, found bool) {
+	v, rest = fields, path
 	for {
 		end := len(rest)
 		next, ok := v.child(rest)
 		for !ok {
 			end = strings.LastIndexByte(rest[:end], '.')
 			if end < 0 {
-				return value{}, unknownField(v, strings.TrimSuffix(path, rest), rest)
+				return v, rest, false
 			}
 			next, ok = v.child(rest[:end])
 		}
 		if end == len(rest) {
-			return next, nil
+			return next, "", true
 		}
 		v, rest = next, rest[end+1:]
 	}
@@ -46,23 +57,26 @@ func (v value) nameOf(i int) string {
 }
 
 // unknownField reports that parent, which lies at prefix, has no member name.
-func unknownField(parent value, prefix, name string) error {
+func unknownField(parent value, prefix, name string) *textfile.Error {
 	cause := fmt.Sprintf("the template's field %.80q is not in this row", prefix+name)
 	if len(parent.members) == 0 {
 		if prefix != "" {
 			cause += fmt.Sprintf(": %q has no fields", strings.TrimSuffix(prefix, "."))
 		}
-		return textError(cause, escapeHint)
+		return &textfile.Error{Cause: cause, Hint: escapeHint}
 	}
 	names := make([]string, len(parent.members))
 	hint, nearest := escapeHint, len(name)/3+2
+	if strings.Contains(name, "|") {
+		hint = filtersHint
+	}
 	for i := range names {
 		names[i] = prefix + parent.nameOf(i)
-		if d := distance(name, parent.nameOf(i)); d < nearest {
+		if d := distance(name, parent.nameOf(i)); d < nearest && d < len(parent.nameOf(i)) {
 			hint, nearest = fmt.Sprintf("did you mean {{%s}}?", names[i]), d
 		}
 	}
-	return textError(cause+", which has "+quoteAll(names), hint)
+	return &textfile.Error{Cause: cause + ", which has " + quoteAll(names), Hint: hint}
 }
 
 // distance counts the edits between two names, or between the starts of long ones.

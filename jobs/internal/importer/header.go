@@ -31,6 +31,40 @@ func findHeader(head []byte, format string, wanted func(column string) bool) hea
 	return best
 }
 
+// statedHeader is the header of a table that has none in the file, and so has
+// line 0 unless there is a "sep=" line. Its delimiter is the one that gives the
+// most rows a cell for each column.
+func statedHeader(head []byte, format string, columns []string) header {
+	candidates := delimiters(head, format)
+	h := header{delimiter: candidates[0]}
+	for _, name := range columns {
+		h.cells = append(h.cells, csvCell{text: name})
+	}
+	if _, declared := declaredDelimiter(head); declared {
+		h.line = 1
+	}
+	if len(columns) == 1 {
+		return h // any delimiter that the file lacks would fit
+	}
+	most := 0
+	for _, delimiter := range candidates {
+		if fitting := countFitting(head, delimiter, len(columns)); fitting > most {
+			h.delimiter, most = delimiter, fitting
+		}
+	}
+	return h
+}
+
+func countFitting(head []byte, delimiter byte, cells int) int {
+	fitting := 0
+	for row, err := range splitRows(bytes.NewReader(head), delimiter) {
+		if err == nil && row.fits(cells) {
+			fitting++
+		}
+	}
+	return fitting
+}
+
 // delimiters returns the candidates, the likeliest first.
 func delimiters(head []byte, format string) []byte {
 	if delimiter, ok := declaredDelimiter(head); ok {
@@ -78,6 +112,11 @@ func headerUnder(delimiter byte, head []byte, wanted func(string) bool) header {
 		widest = max(widest, row.width())
 	}
 	return best
+}
+
+// fits reports whether the row has so many cells, and only blank ones beyond them.
+func (r csvRow) fits(cells int) bool {
+	return len(r.cells) >= cells && csvRow{cells: r.cells[cells:]}.width() == 0
 }
 
 // names returns the cells as column names, up to the last that is not blank.

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"path/filepath"
-	"strings"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/textfile"
 )
 
@@ -19,37 +21,56 @@ const (
 	gzipMagic = "\x1f\x8b"
 )
 
-var (
-	errTooLarge = errors.New("the data is larger than the import limit of 4 GiB; split the file")
-	errNotText  = errors.New("the file is binary, not text; save a workbook as CSV UTF-8, unpack an archive, " +
-		"or export the data as JSONL")
-)
+var errTooLarge = errors.New("the data is larger than the import limit of 4 GiB; split the file")
 
 // input is a file, decompressed and decoded.
 type input struct {
-	text *bufio.Reader
-	head []byte // the start of text; valid until text is read
+	decoded *textfile.Text
+	text    *bufio.Reader
+	head    []byte // the start of text; valid until text is read
 }
 
-func open(r io.Reader) (input, error) {
-	data, err := decompress(r)
+// openText reads text in the encoding with that name, or else as [textfile.Decode] does.
+func openText(r io.Reader, encodingName string) (input, error) {
+	stated, err := findEncoding(encodingName)
 	if err != nil {
 		return input{}, err
 	}
-	raw := bufio.NewReader(&limitedReader{r: data, left: maxInput})
+	raw := bufio.NewReader(&limitedReader{r: r, left: maxInput})
 	start, err := peek(raw, sniffSize)
 	if err != nil {
 		return input{}, err
 	}
+	if isParquet(start) {
+		return input{}, parquetStreamError()
+	}
 	hasControls := bytes.ContainsFunc(start, func(r rune) bool { return r < '\t' }) && start[0] < 0xFE // no UTF-16 mark
-	text := bufio.NewReaderSize(textfile.Decode(raw), headSize)
+	decoded := textfile.DecodeAs(raw, stated)
+	text := bufio.NewReaderSize(decoded, headSize)
 	head, err := peek(text, headSize)
-	_, undecodable := errors.AsType[*textfile.Error](err)
+	e, undecodable := errors.AsType[*textfile.Error](err)
 	// One NUL may be a stray one in text, which is refused with its line.
 	if undecodable && hasControls || bytes.Count(head[:min(len(head), sniffSize)], []byte{0}) > 1 {
-		return input{}, errNotText
+		return input{}, fileError("the file is binary, not text",
+			"save a workbook as CSV UTF-8, unpack an archive, or export the data as JSONL or Parquet")
 	}
-	return input{text: text, head: head}, err
+	if undecodable && stated == nil {
+		e.Hint = "name the file's encoding with --encoding; otherwise: " + e.Hint
+	}
+	return input{decoded: decoded, text: text, head: head}, err
+}
+
+// findEncoding returns nil for no name.
+func findEncoding(name string) (encoding.Encoding, error) {
+	if name == "" {
+		return nil, nil
+	}
+	found, err := htmlindex.Get(name)
+	if err != nil {
+		return nil, diag.Usage.Errorf("unknown encoding %.40q", name).
+			Hintf("use a name that browsers know, such as utf-8, windows-1251, iso-8859-2, shift_jis, gbk or euc-kr")
+	}
+	return found, nil
 }
 
 // peek returns the next n bytes, or all that are left.
@@ -61,26 +82,8 @@ func peek(r *bufio.Reader, n int) ([]byte, error) {
 	return head, err
 }
 
-func (in input) format(o Options) string {
-	if o.Format != "" {
-		return o.Format
-	}
-	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(o.Name), ".gz")) {
-	case ".jsonl", ".ndjson", ".json":
-		return "json"
-	case ".csv":
-		return "csv"
-	case ".tsv", ".tab":
-		return "tsv"
-	}
-	if start := bytes.TrimSpace(in.head); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
-		return "json"
-	}
-	return "csv"
-}
-
-func decompress(r io.Reader) (io.Reader, error) {
-	raw := bufio.NewReader(r)
+// decompress returns the content of the file r, which is read through raw.
+func decompress(r io.Reader, raw *bufio.Reader) (io.Reader, error) {
 	magic, err := peek(raw, len(gzipMagic))
 	if err != nil {
 		return nil, err

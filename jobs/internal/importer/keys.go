@@ -27,18 +27,35 @@ func isCaseKey(column string) bool {
 // hasMembers reports whether a dot can reach into a key of kind k.
 func hasMembers(k spec.Kind) bool { return k == spec.Section || k == spec.Files }
 
-// newCase arranges fields by the rules for case keys.
-func newCase(fields value) (value, error) {
-	c := builder{value: value{kind: object}}
-	err := c.setAll(fields)
-	return c.finish(), err
+// isExpectation reports whether a key of a case is expect, or reaches into it.
+func isExpectation(key string) bool { return firstKey(key) == "expect" }
+
+func firstKey(name string) string {
+	first, _, _ := strings.Cut(name, ".")
+	return fold(first)
+}
+
+// newCase arranges fields by the rules for case keys. It also returns the keys
+// of the expectations that lost a check to a blank.
+func newCase(fields value) (c value, dropped []string, err error) {
+	b := builder{value: value{kind: object}, dropped: &dropped}
+	err = b.setAll(fields)
+	return b.finish(), dropped, err
 }
 
 // A builder collects the members of a case, or of a section or tree in it.
 type builder struct {
 	value
-	prefix string              // such as "expect."; empty for the case itself
-	parts  map[string]*builder // by name; nil for a member that was given whole
+	prefix  string              // such as "expect."; empty for the case itself
+	parts   map[string]*builder // by name; nil for a member that was given whole
+	dropped *[]string           // shared by all parts
+}
+
+// drop notes that the value of name, or a part of it, is left out.
+func (b *builder) drop(name string) {
+	if isExpectation(b.prefix + name) {
+		*b.dropped = append(*b.dropped, b.prefix+name)
+	}
 }
 
 func (b *builder) setAll(fields value) error {
@@ -57,7 +74,8 @@ func (b *builder) set(name string, v value) error {
 	if k == spec.Unknown || rest != "" && !hasMembers(k) {
 		return b.add(name, v)
 	}
-	if v.kind == null || v.kind == cell && v.text == "" {
+	if v.kind == null || v.isBlankCell() && (v.text == "" || isExpectation(b.prefix+key)) {
+		b.drop(name)
 		return nil
 	}
 	if rest == "" {
@@ -70,10 +88,16 @@ func (b *builder) set(name string, v value) error {
 	return part.set(rest, v)
 }
 
-func (b *builder) setWhole(key string, k spec.Kind, v value) error {
-	v, err := readAs(k, b.prefix+key, v)
-	if err != nil || v.kind == null {
+func (b *builder) setWhole(key string, k spec.Kind, given value) error {
+	v, err := readAs(k, b.prefix+key, given)
+	if err != nil {
 		return err
+	}
+	if v.kind == null || v.kind == array && (len(v.members) == 0 || len(v.members) < len(given.members)) {
+		b.drop(key)
+	}
+	if v.kind == null {
+		return nil
 	}
 	if v.kind != object || !hasMembers(k) {
 		return b.add(key, v)
@@ -103,7 +127,7 @@ func (b *builder) part(key string) (*builder, error) {
 		if err := b.add(key, value{}); err != nil {
 			return nil, err
 		}
-		b.parts[key] = &builder{value: value{kind: object}, prefix: b.prefix + key + "."}
+		b.parts[key] = &builder{value: value{kind: object}, prefix: b.prefix + key + ".", dropped: b.dropped}
 	}
 	return b.parts[key], nil
 }

@@ -1,10 +1,14 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
+
+	"evalctl/artifacts/diag"
+	"evalctl/artifacts/figure"
 )
 
 // A table turns the rows below a header into fields.
@@ -12,10 +16,11 @@ type table struct {
 	header
 	columns   []string
 	templated bool
+	stated    bool // the columns are not from the file
 }
 
-func tableRows(in input, format string, tmpl *template) (iter.Seq2[row, error], error) {
-	t, err := newTable(in.head, format, tmpl)
+func tableRows(in input, format string, columns []string, tmpl *template) (iter.Seq2[row, error], error) {
+	t, err := newTable(in.head, format, columns, tmpl)
 	if err != nil {
 		return nil, err
 	}
@@ -36,51 +41,76 @@ func tableRows(in input, format string, tmpl *template) (iter.Seq2[row, error], 
 	}, nil
 }
 
-func newTable(head []byte, format string, tmpl *template) (table, error) {
+func newTable(head []byte, format string, columns []string, tmpl *template) (table, error) {
+	t := table{templated: tmpl != nil, stated: len(columns) > 0}
 	wanted := isCaseKey
 	if tmpl != nil {
 		wanted = tmpl.uses
 	}
-	t := table{header: findHeader(head, format, wanted), templated: tmpl != nil}
-	t.columns = t.names()
-	if t.known == 0 && t.line > 0 {
-		return t, t.explainNoHeader(tmpl)
+	if t.stated {
+		t.header, t.columns = statedHeader(head, format, columns), columns
+	} else {
+		t.header = findHeader(head, format, wanted)
+		t.columns = t.names()
 	}
+	if !t.stated && t.known == 0 && t.line > 0 {
+		return t, cmp.Or(otherFormat(head), t.explainNoHeader(tmpl))
+	}
+	return t, t.checkColumns()
+}
+
+func (t table) checkColumns() error {
 	seen := map[string]bool{}
 	for _, name := range t.columns {
-		if name != "" && seen[fold(name)] {
-			return t, atLine(t.line,
+		switch {
+		case name == "" || !seen[fold(name)]:
+			seen[fold(name)] = true
+		case t.stated:
+			return diag.Usage.Errorf("--columns has %.80q twice", name).Hintf("give each column its own name")
+		default:
+			return atLine(t.line,
 				textError(fmt.Sprintf("the header has the column %.80q twice", name), "rename or remove one of them"))
 		}
-		seen[fold(name)] = true
 	}
-	return t, nil
+	return nil
 }
 
 func (t table) explainNoHeader(tmpl *template) error {
-	if tmpl != nil {
-		columns := value{kind: object}
-		for _, name := range t.columns {
-			columns.members = append(columns.members, member{name: name})
-		}
-		return atLine(t.line, unknownField(columns, "", tmpl.fields[0]))
+	const columnsHint = "if the table has no header, name its columns with --columns a,b"
+	if tmpl == nil {
+		return atLine(t.line, textError("no column is named for a case key; found "+quoteAll(t.columns),
+			columnsHint+`; otherwise start with a header row such as id,task,expect.exact, `+
+				`or map the columns with --template '{"task":"{{column}}"}'`))
 	}
-	return atLine(t.line, textError("no column is named for a case key; found "+quoteAll(t.columns),
-		`start with a header row such as id,task,expect.exact, `+
-			`or map the columns with --template '{"task":"{{column}}"}'`))
+	columns := value{kind: object}
+	for _, name := range t.columns {
+		columns.members = append(columns.members, member{name: name})
+	}
+	e := unknownField(columns, "", tmpl.placeholders[0].field)
+	e.Line = t.line
+	if e.Hint == escapeHint {
+		e.Hint = columnsHint
+	} else {
+		e.Hint += " Or, " + columnsHint
+	}
+	return e
 }
 
 func (t table) repeatsHeader(r csvRow) bool {
 	return len(t.columns) > 1 && len(r.cells) >= len(t.columns) &&
-		slices.EqualFunc(r.cells[:len(t.columns)], t.columns,
-			func(c csvCell, name string) bool { return columnName(c.text) == name })
+		slices.EqualFunc(r.cells[:len(t.columns)], t.columns, func(c csvCell, name string) bool {
+			if t.stated {
+				return name == "" || fold(columnName(c.text)) == fold(name)
+			}
+			return columnName(c.text) == name
+		})
 }
 
 func (t table) fields(r csvRow) (value, error) {
-	if len(r.cells) < len(t.columns) || (csvRow{cells: r.cells[len(t.columns):]}).width() > 0 {
+	if !r.fits(len(t.columns)) {
 		return value{}, t.ragged(r)
 	}
-	padded := t.padded() && r.padded()
+	padded := (t.stated || t.padded()) && r.padded()
 	fields := value{kind: object, members: make([]member, 0, len(t.columns))}
 	for i, name := range t.columns {
 		content := r.cells[i].text
@@ -91,9 +121,9 @@ func (t table) fields(r csvRow) (value, error) {
 		case strings.Contains(content, "\x00"):
 			return value{}, textError(fmt.Sprintf("column %d holds a NUL byte", i+1),
 				"remove it, and save the file as UTF-8")
-		case name != "" && (content != "" || t.templated):
+		case name != "" && (content != "" || t.templated || isExpectation(name)):
 			fields.members = append(fields.members, member{name, value{kind: cell, text: content}})
-		case !t.templated && !isFiller(i, content):
+		case !t.templated && !t.stated && !isFiller(i, content):
 			return value{}, textError(fmt.Sprintf("column %d holds %.40q, but has no name", i+1, content),
 				fmt.Sprintf("name it in the header on line %d, or remove it", t.line))
 		}
@@ -111,8 +141,11 @@ func (t table) ragged(r csvRow) error {
 	if len(r.cells) < len(t.columns) {
 		hint = "add the missing cells, empty if need be, or remove the row; " + hint
 	}
-	cause := fmt.Sprintf("the header on line %d has %d columns, but this row has %d",
-		t.line, len(t.columns), len(r.cells))
+	source := fmt.Sprintf("the header on line %d", t.line)
+	if t.stated {
+		source = "--columns"
+	}
+	cause := fmt.Sprintf("%s has %s, but this row has %d", source, figure.Plural(len(t.columns), "column"), len(r.cells))
 	return textError(cause, hint)
 }
 

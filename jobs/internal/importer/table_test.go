@@ -15,7 +15,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		{"clean", "", clean, "2 " + want},
 		{"CRLF", "", strings.ReplaceAll(clean, "\n", "\r\n"), "2 " + want},
 		{"CR", "", strings.ReplaceAll(clean, "\n", "\r"), "2 " + want},
-		{"Windows-1252", "", strings.ReplaceAll(clean, "é", "\xe9"), "2 " + want},
+		{"Windows-1252", "", strings.ReplaceAll(clean, "é", "\xe9"), "2 " + want + "\nW_ENCODING_ASSUMED"},
 		{"semicolons", "", "ID; Task \n007;" + task, "2 " + want},
 		{"tabs", "", "id\ttask\n007\t" + task, "2 " + want},
 		{"bars", "", "\"id\"|\"task\"\n007|" + task, "2 " + want},
@@ -30,6 +30,10 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 func TestTables(t *testing.T) {
 	run(t, "cases.csv", []example{
 		{"spaces after commas", "", "id, task, x\n1, a, \" b, c\"", `2 {"id":"1","task":"a","x":" b, c"}`},
+		{"CRLF as data", "", "task\n\"a\r\nb\rc\"\n\"d\r\ne\"", `2 {"task":"a\r\nb\rc"}` + "\n" + `5 {"task":"d\r\ne"}`},
+		{"CRLF with no end to the last row", "", "task\r\n\"a\r\nb\"", `2 {"task":"a\nb"}`},
+		{"no header", `{"task":"{{q}}"}`, "1+2,3\n",
+			`line 1: the template's field "q" is not in this row, which has "1+2", "3"; if the table has no header, name`},
 		{"indented cell", "", "id,task\n1,  a", `2 {"id":"1","task":"  a"}`},
 		{"quote within", "", "task\na 5\" disk", `2 {"task":"a 5\" disk"}`},
 		{"other delimiters in cells", "", "task;x\na,b,c;d|e", `2 {"task":"a,b,c","x":"d|e"}`},
@@ -48,13 +52,27 @@ func TestTables(t *testing.T) {
 	})
 }
 
+func TestStatedColumns(t *testing.T) {
+	const want = `{"task":"a,b","expect":{"exact":"c"}}`
+	runWith(t, Options{Columns: []string{"task", "", "expect.exact"}}, []example{
+		{"commas", "", "\"a,b\",unwanted,c", "1 " + want},
+		{"tabs", "", "a,b\t,\tc\na,b\t\tc\n", "1 " + want + "\n2 " + want},
+		{"sep line", "", "sep=:\na,b::c", "2 " + want},
+		{"a header after all", "", "Task;Note;Expect.Exact\na,b;;c", "2 " + want},
+		{"template", `{"task":"{{TASK}}"}`, "a,b,c", `1 {"task":"a"}`},
+		{"ragged", "", "a,b\n", "line 1: --columns has 3 columns, but this row has 2"},
+	})
+	runWith(t, Options{Columns: []string{"task"}}, []example{{"one", "", "a,b", "line 1: --columns has 1 column"}})
+	runWith(t, Options{Columns: []string{"a", "A"}}, []example{{"twice", "", "1,2", `--columns has "A" twice`}})
+}
+
 // FuzzSplitRows reads back what encoding/csv writes.
 func FuzzSplitRows(f *testing.F) {
 	f.Add("a,b", " \"c\"\n", uint8(0), true)
 	f.Add("", "\t;", uint8(2), false)
 	f.Fuzz(func(t *testing.T, a, b string, choice uint8, crlf bool) {
-		if strings.Contains(a+b, "\r") {
-			t.Skip("line endings in cells are normalised")
+		if crlf && strings.Contains(a+b, "\r") {
+			t.Skip("the writer changes line endings in cells")
 		}
 		delimiter := ",;\t|"[choice%4]
 		want := [][]string{{a, "x", b}, {"y", b, a}}

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,29 +14,34 @@ const escapeHint = "write {{field}} for a field of the row, or {{{{ for a litera
 
 // A template is a case with placeholders in its strings.
 type template struct {
-	root   value
-	pieces map[string][]piece // of every string and key in root
-	fields []string
+	source       *textfile.Text
+	root         value
+	pieces       map[string][]piece // of every string and key in root
+	placeholders []*placeholder
 }
 
-// A piece is literal text, or else the placeholder for a field.
-type piece struct{ text, field string }
+// A piece is literal text, or else a placeholder.
+type piece struct {
+	text        string
+	placeholder *placeholder
+}
 
 // parseTemplate returns no *textfile.Error, whose line would be taken for one of the data file.
 func parseTemplate(source []byte) (*template, error) {
-	root, err := parseObject(string(source), maxTemplate)
+	decoded := textfile.Decode(bytes.NewReader(source))
+	root, err := parseObject(decoded, maxTemplate)
 	if e, ok := errors.AsType[*textfile.Error](err); ok {
-		return nil, fmt.Errorf("template, line %d: %s; %s", e.Line, e.Cause, e.Hint)
+		return nil, fileError(fmt.Sprintf("template, line %d: %s", e.Line, e.Cause), e.Hint)
 	}
 	if err != nil {
 		return nil, err
 	}
-	t := &template{root: root, pieces: map[string][]piece{}}
+	t := &template{source: decoded, root: root, pieces: map[string][]piece{}}
 	if err := t.scan(root); err != nil {
 		return nil, err
 	}
-	if len(t.fields) == 0 {
-		return nil, errors.New("template: it has no placeholder, so every case would be the same; " + escapeHint)
+	if len(t.placeholders) == 0 {
+		return nil, fileError("template: it has no placeholder, so every case would be the same", escapeHint)
 	}
 	return t, nil
 }
@@ -69,13 +75,12 @@ func (t *template) scanString(s string) error {
 		case strings.HasPrefix(rest, "{{{"):
 			next.text, rest = "{", rest[1:]
 		default:
-			name, after, closed := strings.Cut(rest[2:], "}}")
-			name = strings.TrimSpace(name)
-			if !closed || name == "" {
-				return fmt.Errorf("template: %.40q is no placeholder; %s", rest, escapeHint)
+			inside, after, closed := strings.Cut(rest[2:], "}}")
+			if !closed || isBlank(inside) {
+				return fileError(fmt.Sprintf("template: %.40q is no placeholder", rest), escapeHint)
 			}
-			next.field, rest = name, after
-			t.fields = append(t.fields, name)
+			next.placeholder, rest = parsePlaceholder(inside), after
+			t.placeholders = append(t.placeholders, next.placeholder)
 		}
 		pieces = append(pieces, next)
 	}
@@ -86,74 +91,7 @@ func (t *template) scanString(s string) error {
 // uses reports whether a placeholder names the column.
 func (t *template) uses(column string) bool {
 	column = fold(column)
-	return slices.ContainsFunc(t.fields, func(field string) bool { return fold(field) == column })
-}
-
-// fill makes the case of a row. With no template, that is the row itself.
-func (t *template) fill(fields value) (value, error) {
-	if t == nil {
-		return fields, nil
-	}
-	return t.fillValue(t.root, fields)
-}
-
-func (t *template) fillValue(v, fields value) (value, error) {
-	if v.kind == text {
-		return t.fillString(v.text, fields)
-	}
-	v.members = slices.Clone(v.members)
-	seen := map[string]bool{}
-	for i, m := range v.members {
-		name, err := t.join(m.name, fields)
-		if err != nil {
-			return v, err
-		}
-		if v.kind == object && seen[name] {
-			return v, textError(fmt.Sprintf("the template gives the key %.80q twice", name),
-				"make the keys differ for every row")
-		}
-		seen[name] = true
-		v.members[i].name = name
-		v.members[i].value, err = t.fillValue(m.value, fields)
-		if err != nil {
-			return v, err
-		}
-	}
-	return v, nil
-}
-
-func (t *template) fillString(s string, fields value) (value, error) {
-	if pieces := t.pieces[s]; len(pieces) == 1 && pieces[0].field != "" {
-		v, err := field(fields, pieces[0].field)
-		if v.kind == literal {
-			v.kind = spelled
-		}
-		return v, err
-	}
-	joined, err := t.join(s, fields)
-	return value{kind: text, text: joined}, err
-}
-
-// join returns s with the text of each field in its place.
-func (t *template) join(s string, fields value) (string, error) {
-	var out strings.Builder
-	for _, p := range t.pieces[s] {
-		if p.field == "" {
-			out.WriteString(p.text)
-			continue
-		}
-		v, err := field(fields, p.field)
-		switch {
-		case err != nil:
-			return "", err
-		case v.kind == null:
-			return "", textError(fmt.Sprintf("the field %q is null, and the template needs its text", p.field),
-				"give it a value, or leave this row out")
-		case v.kind == array || v.kind == object:
-			out.Write(v.appendJSON(nil))
-		default:
-			out.WriteString(v.text)
-		}
-	}
-	return out.String(), nil
+	return slices.ContainsFunc(t.placeholders, func(p *placeholder) bool {
+		return fold(p.field) == column || fold(p.whole) == column
+	})
 }

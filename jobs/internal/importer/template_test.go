@@ -1,6 +1,9 @@
 package importer
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestTemplates(t *testing.T) {
 	const data = `{"n":1.50,"ok":true,"s":"{{n}}","list":["a",2],"deep":{"a.b":{"c":"d"}},"none":null}`
@@ -13,14 +16,16 @@ func TestTemplates(t *testing.T) {
 		{"numbers where wanted", `{"expect":{"numeric_threshold":{"gte":"{{n}}"},"json_schema":{"const":"{{n}}"}}}`,
 			data,
 			`1 {"expect":{"numeric_threshold":{"gte":1.50},"json_schema":{"const":1.50}}}`},
-		{"list in text", `{"task":"sort {{list}}"}`, data, `1 {"task":"sort [\"a\",2]"}`},
+		{"list in text", `{"task":"sort {{list}}"}`, data, `1 {"task":"sort [\"a\",2]"}` + "\n" +
+			`W_TEMPLATE_AMBIGUOUS -:1: in 1 row, the template pastes "list" into text as a whole list or object; ` +
+			`write {{list|lines}} for an item on each line, or {{list|json}}`},
 		{"braces", `{"task":"{{{{n}} {{{n}}}"}`, data, `1 {"task":"{{n}} {1.50}"}`},
 		{"as saved", "\uFEFF{\r\n\"task\": \"{{ok}}\",\r\n}", data, `1 {"task":"true"}`},
 		{"columns", `{"task":"{{question_text}}","expect.exit_code":"{{code}}","tags":"{{Topic}}","hidden":{"a":"{{blank}}"},"expect":{"exact":"{{blank}}"}}`,
 			"Title\n Question Text ;CODE;topic;blank;unused\nwhy;3;a,b;;x",
-			`3 {"task":"why","expect":{"exit_code":3},"tags":["a","b"],"hidden":{"a":""}}`},
+			`3 {"task":"why","expect":{"exit_code":3},"tags":["a","b"],"hidden":{"a":""}}` + "\nW_CHECKS_DROPPED"},
 		{"empty cell in a list", `{"expect":{"text_contains":["{{a}}","{{b}}"]}}`, "a,b\nx,",
-			`2 {"expect":{"text_contains":["x"]}}`},
+			`2 {"expect":{"text_contains":["x"]}}` + "\nW_CHECKS_DROPPED"},
 
 		{"unknown field", `{"task":"{{promt}}"}`, "\n{\"id\":1,\"prompt\":2}\n{}",
 			`line 2: the template's field "promt" is not in this row, which has "id", "prompt"; did you mean {{prompt}}?`},
@@ -33,5 +38,59 @@ func TestTemplates(t *testing.T) {
 		{"no placeholder", `{"task":"{n}"}`, data, "template: it has no placeholder"},
 		{"not JSON", "{\n\"task\": {{n}}}", data, "template, line 2: invalid character '{'"},
 		{"two objects", "{}\n{}", data, "template, line 2: a second object"},
+	})
+}
+
+func TestFilters(t *testing.T) {
+	const data = `{"t":["a",2],"s":" x|y ## 7 ","none":null,"deep":[[]],"a|b":"ab ","s|trim":"own","j":"[\"p\",\"q\"]"}`
+	for placeholder, want := range map[string]string{
+		"t|lines":              `"a\n2"`,
+		"j|lines":              `"p\nq"`,
+		" t | json ":           `"[\"a\",2]"`,
+		"none|json":            `"null"`,
+		"t.0|json":             `"\"a\""`,
+		"t.1|trim":             `"2"`,
+		"s|after:## ":          `"7 "`,
+		"s|after:x|y|trim":     `"## 7"`,
+		"s|after:||after:#":    `"# 7 "`,
+		"t|lines|after:a|trim": `"2"`,
+		"a|b":                  `"ab "`,
+		"a|b|trim":             `"ab"`,
+		"s|trim":               `"own"`,
+
+		"s|after:###":  `line 1: {{s|after:###}} finds no "###" in " x|y ## 7 "`,
+		"s|after:7":    `line 1: {{s|after:7}} finds nothing after "7"`,
+		"s|lines":      "line 1: {{s|lines}} needs a list",
+		"deep|lines":   "line 1: {{deep|lines}} needs a list of texts, but item 0 is []",
+		"t|trim":       "line 1: {{t|trim}} needs text, but the field is a list",
+		"none|trim":    "line 1: {{none|trim}} needs text, but the field is null",
+		"none|toupper": "; the filters are |lines, |json, |after:TEXT and |trim",
+	} {
+		got := outline(strings.NewReader(data), Options{Template: []byte(`{"task":"{{` + placeholder + `}}"}`)})
+		if len(got) != 1 || !strings.Contains(got[0], want) {
+			t.Errorf("{{%s}}: got %q, want %s", placeholder, got, want)
+		}
+	}
+}
+
+func TestNoCheckIsLostInSilence(t *testing.T) {
+	const table, dropped = "q,a\nq1,x\nq2,\nq3, \n", "\nW_CHECKS_DROPPED f:3: in 2 rows, of which this is the first, "
+	const tests = `{"hidden":{"t.py":"import os\n{{t}}"}}`
+	run(t, "f", []example{
+		{"blank in text", `{"Expect.text_contains":"Answer: {{a}}"}`, table,
+			"2 {\nline 3: {{a}} is blank inside the text of an expectation\nline 4: {{a}} is blank"},
+		{"blank in a schema", `{"expect":{"json_schema":{"pattern":"^{{a}}"}}}`, `{"a":""}`, "line 1: {{a}} is blank"},
+		{"blank in other text", `{"task":"Say {{a}}"}`, table, "2 {\n3 {\n4 {"},
+		{"whole check", `{"expect":{"exit_code":0,"exact":"{{a}}"}}`, table,
+			"2 {\n" + `3 {"expect":{"exit_code":0}}` + "\n" + `4 {"expect":{"exit_code":0}}` + dropped +
+				`a blank leaves out a check of "expect.exact"`},
+		{"item", `{"expect":{"text_contains":["{{q}}","{{a}}"]}}`, table, "2 {\n3 {\n4 {" + dropped},
+		{"no template", "", strings.Replace(table, "q,a", "task,expect.text_regex", 1), "2 {\n3 {\n4 {" + dropped},
+		{"null and no items", `{"expect":{"text_contains":"{{a}}"}}`, `[{"a":"x"},{"a":null},{"a":[]}]`,
+			"1 {\n1 {\n1 {\nW_CHECKS_DROPPED f:1: in 2 rows"},
+		{"no tests", `{"hidden":{"t.py":"import os\n{{t|lines}}"}}`, `{"t":[]}`, "1 {\nW_CHECKS_DROPPED f:1: in 1 row"},
+		{"tests as a list", tests, `{"t":["assert False"]}`, "1 {\nW_TEMPLATE_AMBIGUOUS"},
+		{"tests as a list in a cell", tests, "t\n['assert False']", "2 {\nW_TEMPLATE_AMBIGUOUS"},
+		{"directories in a cell", `{"hidden":"{{t}}"}`, "t\n[\"a\"]", `2 {"hidden":["a"]}`},
 	})
 }

@@ -2,6 +2,8 @@ package importer
 
 import (
 	"bytes"
+	"fmt"
+	"io"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,7 +35,40 @@ const (
 	cell // text from a table, which may stand for anything
 	array
 	object
+	unusable // what a case cannot hold, which is no matter if it is left out; text says what it is
 )
+
+func (v value) isScalar() bool { return v.kind == literal || v.kind == text || v.kind == cell }
+
+func (v value) isBlankCell() bool { return v.kind == cell && isBlank(v.text) }
+
+func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
+
+// checkUsable fails if v, which is the field at path, is or holds something unusable.
+func (v value) checkUsable(path string) error {
+	if v.kind == unusable {
+		return textError(fmt.Sprintf("the field %.80q holds %s, which a case cannot hold", path, v.text),
+			"correct it, or use a template that leaves this field out")
+	}
+	for i, m := range v.members {
+		if m.isScalar() {
+			continue
+		}
+		if err := m.checkUsable(strings.TrimPrefix(path+"."+v.nameOf(i), ".")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// size is a lower bound on the length of v's JSON.
+func (v value) size() int {
+	n := len(v.text)
+	for _, m := range v.members {
+		n += len(m.name) + m.size() + 1
+	}
+	return n
+}
 
 func (v value) depth() int {
 	if v.kind != array && v.kind != object {
@@ -47,8 +82,8 @@ func (v value) depth() int {
 }
 
 // parseObject reads text that a person wrote and that holds one JSON object.
-func parseObject(source string, maxBytes int) (value, error) {
-	record, err := textfile.ReadObject(strings.NewReader(source), maxBytes)
+func parseObject(source io.Reader, maxBytes int) (value, error) {
+	record, err := textfile.ReadObject(source, maxBytes)
 	if err != nil {
 		return value{}, err
 	}
@@ -56,10 +91,13 @@ func parseObject(source string, maxBytes int) (value, error) {
 }
 
 func decode(record textfile.Record) (value, error) {
-	return decodeNext(jsontext.NewDecoder(bytes.NewBuffer(record.JSON)))
+	return decodeNext(jsontext.NewDecoder(bytes.NewBuffer(record.JSON), jsontext.AllowInvalidUTF8(true)))
 }
 
 func decodeNext(dec *jsontext.Decoder) (value, error) {
+	if dec.PeekKind() == '"' {
+		return decodeString(dec)
+	}
 	token, err := dec.ReadToken()
 	if err != nil {
 		return value{}, err
@@ -67,32 +105,48 @@ func decodeNext(dec *jsontext.Decoder) (value, error) {
 	switch token.Kind() {
 	case 'n':
 		return value{}, nil
-	case '"':
-		return value{kind: text, text: token.String()}, nil
 	case '[':
 		return decodeMembers(dec, array)
 	case '{':
 		return decodeMembers(dec, object)
 	}
+	if token.String() == textfile.NotFinite {
+		return value{kind: unusable, text: "NaN or Infinity"}, nil
+	}
 	return value{kind: literal, text: token.String()}, nil
+}
+
+func decodeString(dec *jsontext.Decoder) (value, error) {
+	quoted, err := dec.ReadValue()
+	if err != nil {
+		return value{}, err
+	}
+	unquoted, damage := jsontext.AppendUnquote(nil, quoted)
+	if damage == nil {
+		return value{kind: text, text: string(unquoted)}, nil
+	}
+	return value{kind: unusable, text: "half of a surrogate pair"}, nil
 }
 
 func decodeMembers(dec *jsontext.Decoder, k kind) (value, error) {
 	v := value{kind: k}
 	for dec.PeekKind() != ']' && dec.PeekKind() != '}' {
-		var name string
+		var name value
 		if k == object {
-			token, err := dec.ReadToken()
+			var err error
+			name, err = decodeString(dec)
 			if err != nil {
 				return value{}, err
 			}
-			name = token.String()
 		}
 		item, err := decodeNext(dec)
 		if err != nil {
 			return value{}, err
 		}
-		v.members = append(v.members, member{name, item})
+		if name.kind == unusable {
+			item = name
+		}
+		v.members = append(v.members, member{name.text, item})
 	}
 	_, err := dec.ReadToken()
 	return v, err

@@ -1,0 +1,88 @@
+package suite
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"evalctl/jobs/internal/textfile"
+)
+
+// A casesWriter writes a cases file again, with more cases.
+type casesWriter struct {
+	out *bufio.Writer // which keeps its first error for flush
+	// windows1252 is set if the old file was taken for that. It may be in another encoding, so its
+	// bytes are kept for the user to convert, and the new cases are in ASCII, which fits any.
+	windows1252 bool
+}
+
+// keep copies the cases that are there, as their author formatted them. Only a file that is one
+// JSON list, and so cannot be appended to, becomes a line for each case.
+func (w *casesWriter) keep(old io.Reader) error {
+	out := &lastByte{Writer: w.out, last: '\n'}
+	if w.windows1252 {
+		out.Writer = charmap.Windows1252.NewEncoder().Writer(w.out)
+	}
+	text := bufio.NewReader(textfile.Decode(old))
+	start, _ := text.Peek(text.Size())
+	if bytes.HasPrefix(bytes.TrimSpace(start), []byte("[")) {
+		return writeLines(out, text)
+	}
+	_, err := io.Copy(out, text)
+	if out.last != '\n' {
+		_ = w.out.WriteByte('\n')
+	}
+	return err
+}
+
+func writeLines(out io.Writer, list io.Reader) error {
+	for record, err := range textfile.Records(list, MaxCaseBytes) {
+		if err != nil {
+			return err
+		}
+		if _, err := out.Write(append(record.JSON, '\n')); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *casesWriter) add(caseJSON []byte) {
+	if w.windows1252 {
+		caseJSON = escapeToASCII(caseJSON)
+	}
+	_, _ = w.out.Write(caseJSON)
+	_ = w.out.WriteByte('\n')
+}
+
+func (w *casesWriter) flush() error { return w.out.Flush() }
+
+// escapeToASCII takes compact JSON, in which only strings hold other characters.
+func escapeToASCII(compact []byte) []byte {
+	var escaped []byte
+	for _, unit := range utf16.Encode(bytes.Runes(compact)) {
+		if unit < utf8.RuneSelf {
+			escaped = append(escaped, byte(unit))
+		} else {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped
+}
+
+type lastByte struct {
+	io.Writer
+	last byte
+}
+
+func (w *lastByte) Write(p []byte) (int, error) {
+	if len(p) > 0 {
+		w.last = p[len(p)-1]
+	}
+	return w.Writer.Write(p)
+}
