@@ -86,7 +86,7 @@ func TestSchemaMistakes(t *testing.T) {
 		`{"$schema": "http://json-schema.org/draft-04/schema#"}`:                                          `not supported`,
 
 		// Annotations, extensions, data, and what generators write.
-		`{"x-type": {"type": "string"}, "x-min": 1, "example": {"type": "object"}, "units": "cm", "descripton": ""}`: "",
+		`{"x-type": {"type": "string"}, "x-min": 1, "example": {"type": "object"}, "units": "cm", "titel": ""}`: "",
 		`{"properties": {"min": {}, "typ": {"const": {"type": "int"}, "default": {"minimun": 1}}}}`:                  "",
 		`{"$defs": {"Cat": {"properties": {"kind": {"const": "cat", "title": "Kind", "type": "string"}}}},
 		  "discriminator": {"mapping": {"cat": "#/$defs/Cat"}, "propertyName": "kind"},
@@ -165,7 +165,8 @@ func TestTreeMayNotShareAGitRepository(t *testing.T) {
 		}
 	}
 
-	inline := map[string]string{"cases.jsonl": `{"task": "t", "workspace": {".git": "gitdir: /r"}, "expect": {"exact": "a"}}` + "\n"}
+	const inlineCase = `{"task": "t", "workspace": {".git": "gitdir: /r"}, "expect": {"exact": "a"}}`
+	inline := map[string]string{"cases.jsonl": inlineCase + "\n"}
 	_, err := checkSuite(t, inline)
 	wantProblem(t, err, ".git leads to /r")
 	_, err = openAsSnapshot(t, inline).Case(0)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -87,7 +88,7 @@ func load(dir string, g *grammar) (*Suite, error) {
 	}
 	s.version = src.version
 	if src.respelled != nil {
-		s.stored = append(src.respelled, '\n')
+		s.stored = slices.Concat(src.respelled, []byte("\n"))
 	}
 	return s, nil
 }
