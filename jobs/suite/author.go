@@ -4,12 +4,17 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
@@ -67,7 +72,7 @@ func Create(name string, runner Command) (dir string, created bool, err error) {
 		Cases   string   `json:"cases"`
 		Runner  Command  `json:"runner"`
 		Scorers []Scorer `json:"scorers"`
-	}{name, "cases.jsonl", runner, []Scorer{}}))
+	}{name, "cases.jsonl", runner, []Scorer{}}), unicode.UTF8)
 	if err != nil {
 		_ = os.Remove(dir) // only if it is empty
 		return "", false, err
@@ -123,11 +128,21 @@ func AddScorer(dir string, scorer Scorer) (created bool, err error) {
 				Hintf("edit %s, or choose another --id", filepath.Join(dir, spec.SuiteFile))
 		}
 	}
-	changed, err := withKey(s.JSON, "scorers", spec.Marshal(append(file.Scorers, scorer.entry())))
-	if err != nil {
-		return false, err
+	return true, writeScorers(s, file.Scorers, scorer.entry())
+}
+
+// writeScorers writes suite.json with one more scorer. Like a [casesWriter], it keeps the bytes of a
+// file whose encoding was assumed, for the user to convert.
+func writeScorers(s *spec.Suite, old []json.RawMessage, entry json.RawMessage) error {
+	enc := unicode.UTF8
+	if slices.ContainsFunc(s.Warnings(), func(w diag.Warning) bool { return w.Code == diag.EncodingAssumed }) {
+		enc, entry = charmap.Windows1252, escapeToASCII(entry)
 	}
-	return true, writeSuite(dir, changed)
+	changed, err := withKey(s.JSON, "scorers", spec.Marshal(append(old, entry)))
+	if err != nil {
+		return err
+	}
+	return writeSuite(s.Dir, changed, enc)
 }
 
 func loadValid(dir string) (*spec.Suite, error) {
@@ -165,7 +180,7 @@ func withKey(object []byte, key string, value json.RawMessage) ([]byte, error) {
 	return slices.Concat(members, spec.Marshal(key), []byte(":"), value, []byte("}")), nil
 }
 
-func writeSuite(dir string, compact []byte) error {
+func writeSuite(dir string, compact []byte, enc encoding.Encoding) error {
 	if err := spec.CheckSuiteJSON(compact); err != nil {
 		return err
 	}
@@ -174,7 +189,7 @@ func writeSuite(dir string, compact []byte) error {
 		return err
 	}
 	return rewrite(filepath.Join(dir, spec.SuiteFile), func(f *os.File) error {
-		_, err := f.WriteString(text.String() + "\n")
+		_, err := io.WriteString(enc.NewEncoder().Writer(f), text.String()+"\n")
 		return err
 	})
 }
