@@ -47,9 +47,10 @@ lint:
 docs:
 	EVALCTL_UPDATE_DOCS=1 $(GO) test -p 1 -count=1 -run '^TestGenerated' ./cmd/evalctl ./cmd/evalctl-worker
 
-# The long form of the chaos test.
+# The long forms of the tests with random kills and with harmful neighbours. The second needs root.
 soak:
-	EVALCTL_CHAOS_KILLS=500 $(GO) test ./cmd/evalctl -run '^TestChaos$$' -v -count=1 -timeout 30m
+	EVALCTL_CHAOS_KILLS=500 EVALCTL_NEIGHBOUR_CASES=300 \
+		$(GO) test ./cmd/evalctl -run '^(TestChaos|TestHarmfulNeighbours)$$' -v -count=1 -parallel 1 -timeout 30m
 
 # BENCH holds the benchmark's arguments.
 bench: build

@@ -146,7 +146,7 @@ func (r *cachedRun) addMetrics(ctx context.Context, res result) error {
 	if err != nil {
 		return err
 	}
-	r.spent.AddMetrics(engine.MetricsOf(t), limits)
+	r.spent.AddMetrics(t.Metrics(), limits)
 	return nil
 }
 

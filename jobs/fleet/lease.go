@@ -145,7 +145,7 @@ func (l *lease) newResult(t *artifacts.Trial, final bool) result {
 		Status:  t.Verdict.Status,
 		Object:  fmt.Sprintf("%d-%s", l.wanted.Trial, randomName()),
 		Log:     l.runLog.String(),
-		Metrics: engine.MetricsOf(t),
+		Metrics: t.Metrics(),
 	}
 }
 

@@ -22,19 +22,6 @@ type Spent struct {
 	Metrics map[string]float64
 }
 
-// MetricsOf is what an attempt spent, with the executions of its runner that were set aside. It is
-// never nil.
-func MetricsOf(t *artifacts.Trial) map[string]float64 {
-	sums := map[string]float64{}
-	maps.Copy(sums, t.Execution.Metrics)
-	for _, restart := range t.Verdict.Restarts {
-		for name, amount := range restart.Metrics {
-			sums[name] += amount
-		}
-	}
-	return sums
-}
-
 // AddMetrics charges the metrics of one attempt, final or not, as far as limits need them.
 func (s *Spent) AddMetrics(metrics map[string]float64, limits artifacts.Limits) {
 	if len(limits.Budget) == 0 {

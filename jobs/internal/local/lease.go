@@ -49,7 +49,7 @@ func (l *lease) Commit(ctx context.Context, t *artifacts.Trial, final bool) erro
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.spent.AddMetrics(engine.MetricsOf(t), r.limits)
+	r.spent.AddMetrics(t.Metrics(), r.limits)
 	if final {
 		r.spent.Counts.Add(l.status)
 	}

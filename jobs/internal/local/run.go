@@ -99,7 +99,7 @@ func (r *Run) readTrials() error {
 		if !planned || n < 0 || n >= total {
 			return
 		}
-		r.spent.AddMetrics(engine.MetricsOf(t), r.limits)
+		r.spent.AddMetrics(t.Metrics(), r.limits)
 		if retried {
 			r.pending.retried[n] = max(r.pending.retried[n], t.Verdict.Attempt)
 			return
