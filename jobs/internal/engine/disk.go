@@ -61,7 +61,7 @@ func (p *Pool) WaitForFreeDisk(ctx context.Context) bool {
 func (p *Pool) RetryWhileFull(ctx context.Context, write func() error) error {
 	for {
 		err := write()
-		if !atomicfile.IsFull(err) || !p.waitToRetry(ctx, true) {
+		if !atomicfile.IsFull(err) || !p.waitToRetry(ctx, err, true) {
 			return err
 		}
 	}
@@ -70,10 +70,24 @@ func (p *Pool) RetryWhileFull(ctx context.Context, write func() error) error {
 // waitToRetry returns true when what failed for lack of space or processes is worth repeating. It is
 // while a command runs, which may be the cause, and a little longer. A worker that is told to hold
 // goes on until ctx ends.
-func (p *Pool) waitToRetry(ctx context.Context, hold bool) bool {
-	p.hasFreeDisk() // to log the pause
+func (p *Pool) waitToRetry(ctx context.Context, shortage error, hold bool) bool {
+	if atomicfile.IsFull(shortage) {
+		p.hasFreeDisk() // to log the pause
+	} else {
+		p.warnOfShortage(shortage)
+	}
 	unbounded := hold && p.isDaemon()
 	return (unbounded || p.machine.Idle() < shortageTimeout) && Sleep(ctx, diskPollInterval)
+}
+
+// warnOfShortage logs once a minute, however many slots wait.
+func (p *Pool) warnOfShortage(shortage error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.warned) >= time.Minute {
+		p.warned = time.Now()
+		p.Log.Failure(event.WorkerWarning, shortage).Send()
+	}
 }
 
 // hasFreeDisk reports whether there is room to start a trial, and logs when that changes.

@@ -46,6 +46,7 @@ type Pool struct {
 
 	mu       sync.Mutex
 	finished artifacts.Counts
+	warned   time.Time // of a shortage
 }
 
 // NewPool fills in the defaults of o, and clears the work directory of what crashes left there.

@@ -28,8 +28,9 @@ type Machine struct {
 	lastEnd  time.Time
 	lastSeen map[Cause]time.Time
 	// present has the shortages that were seen, and not found to be over since.
-	present map[Cause]bool
-	stalled time.Duration // see kernel.stalled
+	present     map[Cause]bool
+	stalled     time.Duration // see kernel.stalled
+	idleClosers []func()
 }
 
 // New returns the machine whose trials have their workspaces in workDir.
@@ -65,6 +66,24 @@ func (m *Machine) AwaitShared(ctx context.Context) {
 	release, err := m.Acquire(ctx, false)
 	if err == nil {
 		release()
+	}
+}
+
+// OnCloseIdle registers a function that ends a slot's own processes if it has no command running.
+func (m *Machine) OnCloseIdle(closeIdle func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.idleClosers = append(m.idleClosers, closeIdle)
+}
+
+// CloseIdle ends the processes that slots keep between commands. Under a tight limit, their threads
+// and memory may be what a trial lacks.
+func (m *Machine) CloseIdle() {
+	m.mu.Lock()
+	closers := m.idleClosers
+	m.mu.Unlock()
+	for _, closeIdle := range closers {
+		closeIdle()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
@@ -89,7 +90,7 @@ func (e *Executor) Execute(ctx context.Context, slot *Slot, key Key, onRestart O
 	h := &history{onRestart: onRestart}
 	for {
 		writer := e.run.NewTrial()
-		writer.OnFull = func() bool { return slot.wait(ctx, true) }
+		writer.OnFull = func() bool { return slot.wait(ctx, syscall.ENOSPC, true) }
 		a := &attempt{Executor: e, slot: slot, c: c, key: key, history: h, writer: writer}
 		t, err := a.executeOnce(ctx)
 		if err == nil {

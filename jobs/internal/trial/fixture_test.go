@@ -75,7 +75,7 @@ func newTestSlot(t *testing.T, workDir string) *Slot {
 	t.Helper()
 	slot := NewSlot(SlotConfig{
 		Index: 3, WorkDir: workDir, Machine: machine.New(workDir), Stopping: t.Context(),
-		Wait: func(context.Context, bool) bool { return false },
+		Wait: func(context.Context, error, bool) bool { return false },
 	})
 	t.Cleanup(slot.Close)
 	return slot

@@ -71,9 +71,8 @@ func (a *attempt) launch(ctx context.Context, spec launchSpec) (launched, error)
 // runWhenPossible waits for as long as the machine cannot start a process.
 func (a *attempt) runWhenPossible(ctx context.Context, spec launchSpec) (launched, error) {
 	for {
-		watch := a.slot.machine.Watch()
-		res, err := a.slot.launcher.Run(ctx, spec.command)
-		l := launched{Result: res, spec: spec, seen: watch.End(res)}
+		res, seen, err := a.slot.run(ctx, spec.command)
+		l := launched{Result: res, spec: spec, seen: seen}
 		switch {
 		case errors.Is(err, exec.ErrLost):
 			l.lost = true
@@ -83,8 +82,9 @@ func (a *attempt) runWhenPossible(ctx context.Context, spec launchSpec) (launche
 		case !errors.Is(err, syscall.ENOMEM) && !errors.Is(err, syscall.ENFILE):
 			return l, err
 		}
-		if !a.slot.wait(ctx, a.paid()) {
-			return launched{}, outOfResources("%s cannot be started: %v", spec.name, err)
+		shortage := outOfResources("%s cannot be started: %v", spec.name, err)
+		if !a.slot.wait(ctx, shortage, a.paid()) {
+			return launched{}, shortage
 		}
 	}
 }

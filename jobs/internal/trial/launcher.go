@@ -16,6 +16,6 @@ type Launcher interface {
 	// about the command: it is ctx's if ctx ended, [exec.ErrLost] if the launcher lost control of the
 	// command, or else the machine's. The launcher stays usable after any of them.
 	Run(ctx context.Context, cmd exec.Command) (exec.Result, error)
-	// Close releases what the launcher keeps between commands.
+	// Close releases what the launcher keeps between commands. A later Run takes it up again.
 	Close() error
 }

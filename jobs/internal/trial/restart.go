@@ -125,7 +125,7 @@ func (h *history) alone() bool { return h.runner.alone || h.scorers.alone }
 func (a *attempt) paid() bool { return a.runner != nil || len(a.history.records) > 0 }
 
 // awaitTurn waits until the machine is short of nothing, and the attempt may execute: alone, if
-// its history says so. See [SlotConfig.Wait] for hold.
+// its history says so. See [Wait] for hold.
 func (a *attempt) awaitTurn(ctx context.Context, hold bool) error {
 	// Space is waited for first, since those who must finish before this turn may need it too.
 	if err := a.slot.awaitResources(ctx, hold); err != nil {

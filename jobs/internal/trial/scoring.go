@@ -101,7 +101,7 @@ func (a *attempt) restartScorers(ctx context.Context) error {
 
 	// What the scorers wrote in ignored paths may be left, and be what keeps the disk full.
 	mayHoldSpace := a.changes.IgnoredChanged()
-	for atomicfile.IsFull(err) && a.slot.wait(ctx, !mayHoldSpace) {
+	for atomicfile.IsFull(err) && a.slot.wait(ctx, err, !mayHoldSpace) {
 		err = a.restoreWorkspace()
 	}
 	if err == nil {

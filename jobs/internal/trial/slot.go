@@ -3,9 +3,11 @@ package trial
 import (
 	"context"
 	"fmt"
+	"sync"
 	"syscall"
 	"time"
 
+	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/exec"
 	"evalctl/jobs/internal/machine"
@@ -24,10 +26,12 @@ type SlotConfig struct {
 	Machine *machine.Machine
 	// Stopping ends when the harness begins to shut down.
 	Stopping context.Context
-	// Wait is called when the machine lacks space or processes. It pauses, and reports whether to try
-	// again. Hold says that giving up would lose work that has been paid for.
-	Wait func(ctx context.Context, hold bool) bool
+	Wait     Wait
 }
+
+// Wait is called when the machine lacks space or processes, as shortage says. It pauses, and reports
+// whether to try again. Hold says that giving up would lose work that has been paid for.
+type Wait func(ctx context.Context, shortage error, hold bool) bool
 
 // Slot executes one trial at a time, and owns what is kept from one trial to the next. It is not
 // safe for concurrent use.
@@ -36,9 +40,11 @@ type Slot struct {
 
 	workspaces workspaceProvider
 	launcher   Launcher
-	machine    *machine.Machine
-	shutdown   context.Context
-	pause      func(ctx context.Context, hold bool) bool
+	// launching is held while the launcher is in use, since other slots may close it.
+	launching sync.Mutex
+	machine   *machine.Machine
+	shutdown  context.Context
+	pause     Wait
 
 	// releaseTurn is set while the slot's trial may execute, and alone if no other may.
 	releaseTurn func()
@@ -47,7 +53,7 @@ type Slot struct {
 
 // NewSlot returns an idle slot, which the caller must close.
 func NewSlot(config SlotConfig) *Slot {
-	return &Slot{
+	s := &Slot{
 		Index:      config.Index,
 		workspaces: workspaceProvider{workDir: config.WorkDir},
 		launcher:   &exec.Supervisor{},
@@ -55,11 +61,31 @@ func NewSlot(config SlotConfig) *Slot {
 		shutdown:   config.Stopping,
 		pause:      config.Wait,
 	}
+	s.machine.OnCloseIdle(s.closeIdle)
+	return s
 }
 
 // Close releases what the slot kept between trials.
 func (s *Slot) Close() {
+	s.launching.Lock()
+	defer s.launching.Unlock()
 	_ = s.launcher.Close() // No command is running, so no result depends on it.
+}
+
+func (s *Slot) closeIdle() {
+	if s.launching.TryLock() {
+		defer s.launching.Unlock()
+		_ = s.launcher.Close() // As in Close.
+	}
+}
+
+// run runs a command, and tells what happened on the machine meanwhile.
+func (s *Slot) run(ctx context.Context, cmd exec.Command) (exec.Result, machine.Observation, error) {
+	s.launching.Lock()
+	defer s.launching.Unlock()
+	watch := s.machine.Watch()
+	res, err := s.launcher.Run(ctx, cmd)
+	return res, watch.End(res), err
 }
 
 // takeTurn waits until the slot may execute, alone or beside others. A shutdown ends the wait, unless
@@ -81,6 +107,9 @@ func (s *Slot) takeTurn(ctx context.Context, alone, finishing bool) error {
 		return ErrShutdown
 	}
 	s.releaseTurn, s.alone = release, alone
+	if alone {
+		s.machine.CloseIdle()
+	}
 	return nil
 }
 
@@ -91,31 +120,40 @@ func (s *Slot) endTurn() {
 	}
 }
 
-// wait pauses for lack of space or processes, and reports whether to try again.
-func (s *Slot) wait(ctx context.Context, hold bool) bool {
-	return (hold || !s.stopping()) && s.pause(ctx, hold)
+// wait pauses for a shortage, and reports whether to try again.
+func (s *Slot) wait(ctx context.Context, shortage error, hold bool) bool {
+	if s.stopping() && !hold {
+		return false
+	}
+	if !atomicfile.IsFull(shortage) && s.machine.Idle() > 0 {
+		s.machine.CloseIdle()
+	}
+	return s.pause(ctx, shortage, hold)
 }
 
 // awaitResources waits until there is disk space and a process can start.
 func (s *Slot) awaitResources(ctx context.Context, hold bool) error {
-	for s.machine.Lasts(machine.DiskFull) {
-		if !s.wait(ctx, hold) {
-			return fmt.Errorf("the disk of the work directory %s is full: %w", s.workspaces.workDir, syscall.ENOSPC)
+	for {
+		var shortage error
+		switch {
+		case s.machine.Lasts(machine.DiskFull):
+			shortage = fmt.Errorf("the work directory %s is full: %w", s.workspaces.workDir, syscall.ENOSPC)
+		case s.machine.Lasts(machine.ProcessLimit):
+			shortage = outOfResources("no process can be started: %s", machine.ProcessLimit)
+		default:
+			return nil
+		}
+		if !s.wait(ctx, shortage, hold) {
+			return shortage
 		}
 	}
-	for s.machine.Lasts(machine.ProcessLimit) {
-		if !s.wait(ctx, hold) {
-			return outOfResources("no process can be started: %s", machine.ProcessLimit)
-		}
-	}
-	return nil
 }
 
 // awaitMemory gives whoever else uses the memory some time to free it. What is left may be enough,
 // so the wait ends in no error.
 func (s *Slot) awaitMemory(ctx context.Context) {
 	for s.machine.Lasts(machine.OutOfMemory) {
-		if !s.wait(ctx, false) {
+		if !s.wait(ctx, outOfResources("half of the memory is in use with no trial running"), false) {
 			return
 		}
 	}
