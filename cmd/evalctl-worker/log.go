@@ -13,9 +13,9 @@ import (
 	"evalctl/cmd/internal/cmdline"
 )
 
-// failureTimeout is how long a worker that cannot start waits to say so. Its stderr may be a pipe
+// writeTimeout is how long a worker that has not started waits to log. Its stderr may be a pipe
 // that an earlier worker filled.
-const failureTimeout = 10 * time.Second
+const writeTimeout = 10 * time.Second
 
 type logOptions struct {
 	format, level string
@@ -33,21 +33,39 @@ func (o *logOptions) writer() zerolog.LevelWriter {
 	return &filter{Writer: zerolog.SyncWriter(out), least: least, used: &o.used}
 }
 
+// warn logs warnings about the command line.
+func (o *logOptions) warn(warnings []diag.Warning) {
+	o.beforeStart(func(log zerolog.Logger) {
+		for _, w := range warnings {
+			log.Warn().Str("event", "worker.warning").
+				Str("code", string(w.Code)).Str("error", w.Message).Msg("a flag has no effect")
+		}
+	})
+	o.used.Store(false) // a failure to start is still to be logged
+}
+
 // failure logs why the worker could not start. One that did start has logged why it stopped.
 func (o *logOptions) failure(e diag.Error) {
 	if o.used.Load() {
 		return
 	}
+	o.beforeStart(func(log zerolog.Logger) {
+		log.Error().Str("event", "worker.error").
+			Str("code", string(e.Code)).Str("error", e.Message).Str("hint", e.Hint).Msg("the worker cannot go on")
+	})
+}
+
+// beforeStart lets write log while the worker has no log of its own.
+func (o *logOptions) beforeStart(write func(zerolog.Logger)) {
 	written := make(chan struct{})
 	go func() {
 		defer close(written)
-		log := zerolog.New(o.writer())
-		log.Error().Str("time", time.Now().UTC().Format("2006-01-02T15:04:05.000Z")).Str("event", "worker.error").
-			Str("code", string(e.Code)).Str("error", e.Message).Str("hint", e.Hint).Msg("the worker cannot go on")
+		now := time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
+		write(zerolog.New(o.writer()).With().Str("time", now).Logger())
 	}()
 	select {
 	case <-written:
-	case <-time.After(failureTimeout):
+	case <-time.After(writeTimeout):
 	}
 }
 

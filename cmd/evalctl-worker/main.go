@@ -96,6 +96,7 @@ func (o *options) run(c *cli.Context) error {
 	if err := o.check(c); err != nil {
 		return err
 	}
+	o.log.warn(cmdline.Overridden(c.App.Flags, os.Args[1:]))
 	w := &o.worker
 	cmdline.SpareProcs()
 	ctx, abort := cmdline.Signals()
@@ -114,7 +115,7 @@ func (o *options) check(c *cli.Context) error {
 	given := flagNames(os.Args[1:])
 	switch {
 	case c.NArg() > 0:
-		return diag.Usage.Errorf("unexpected argument %q", c.Args().First()).Hintf("see: %s --help", name)
+		return cmdline.UnexpectedArgument(c.App.Flags, os.Args[1:], c.Args().First(), c.App.UsageText)
 	case slices.Contains(given, "queue") && slices.Contains(c.StringSlice("queue"), ""):
 		return diag.Usage.Errorf("bad value for --queue: it must not be empty").Hintf("name a queue, or leave the flag out")
 	case o.fleet.URL == "":

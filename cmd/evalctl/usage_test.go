@@ -36,6 +36,8 @@ func TestUsageErrorsOfTheWorkerAreLogged(t *testing.T) {
 	for _, c := range []struct{ env, arg, code, says string }{
 		{"", urlsWithPasswords, "E_USAGE", "unexpected argument"},
 		{"", "--slot=1", "E_UNKNOWN_FLAG", "--slots"},
+		{"", "false", "E_USAGE", "--drain is a switch"},
+		{"", "--drain=yes", "E_USAGE", "--drain is a switch"},
 		{"", "--queue=", "E_USAGE", "must not be empty"},
 		{"", "--fleet-lease=9s", "E_USAGE", "goes with --fleet"},
 		{"EVALCTL_SLOTS=many", "--drain", "E_USAGE", "EVALCTL_SLOTS"},
@@ -49,4 +51,17 @@ func TestUsageErrorsOfTheWorkerAreLogged(t *testing.T) {
 		}
 	}
 	p.with("EVALCTL_FLEET_CA=unused", "EVALCTL_QUEUE=").drain()
+}
+
+func TestWorkerWarnsOfAFlagThatALaterOneReplaces(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("file", "")
+	args := strings.Fields("--drain --slots 1 --slots=2 --queue a --queue b --work-dir file/x")
+	w := p.with("EVALCTL_SLOTS=3").start("evalctl-worker", args...)
+	w.wait()
+	warnings := w.logged("worker.warning")
+	if len(warnings) != 1 || warnings[0].Code != "W_NO_EFFECT" || len(w.logged("worker.error")) != 1 {
+		t.Errorf("want one warning, and why the worker did not start: %s", &w.stderr)
+	}
 }

@@ -12,6 +12,8 @@ import (
 )
 
 type validateData struct {
+	// Suite is set when one suite was checked.
+	Suite     string          `json:"suite,omitempty"`
 	Valid     bool            `json:"valid"`
 	CaseCount int             `json:"case_count"`
 	Suites    []suite.Summary `json:"suites"` // the valid ones
@@ -37,6 +39,9 @@ func validate(c *call) error {
 	for _, dir := range dirs {
 		summary, problems := suite.Validate(dir)
 		summary.Dir = absolute(dir)
+		if len(dirs) == 1 {
+			data.Suite = summary.Name
+		}
 		c.warn(summary.Warnings...)
 		if problems != nil {
 			err = errors.Join(err, problems)

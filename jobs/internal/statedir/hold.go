@@ -42,14 +42,19 @@ func unlock(f *os.File) {
 // Hide takes the run out of its state directory by one rename, and returns where it now is. What is
 // left there if the caller dies is swept away like any draft. It fails with [ErrHeld].
 func Hide(run *artifacts.Run) (string, error) {
+	hidden := atomicfile.TempName(filepath.Dir(run.Dir))
+	return hidden, Move(run, hidden)
+}
+
+// Move renames the run's directory. It fails with [ErrHeld].
+func Move(run *artifacts.Run, to string) error {
 	lock, err := atomicfile.TryLock(filepath.Join(run.Dir, holdFile))
 	if errors.Is(err, atomicfile.ErrLocked) {
-		return "", ErrHeld
+		return ErrHeld
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer lock.Unlock()
-	hidden := atomicfile.TempName(filepath.Dir(run.Dir))
-	return hidden, os.Rename(run.Dir, hidden)
+	return os.Rename(run.Dir, to)
 }
