@@ -107,6 +107,10 @@ func (r repeats) run(rng *rand.Rand, chance float64, c *Case) {
 	if r.most > r.least {
 		c.Trials += rng.IntN(r.most - r.least + 1)
 	}
+	if chance == 0 || chance == 1 {
+		c.Passes = c.Trials * int(chance)
+		return
+	}
 	for range c.Trials {
 		if rng.Float64() < chance {
 			c.Passes++
@@ -216,6 +220,9 @@ func runsOf(d design) []design {
 		{each(2), each(3)}, {each(10), each(3)}, {each(5), partial}, {partial, partial},
 	} {
 		for _, c := range []change{sameAgent, equalAgent, losesAThird, rareBreaks} {
+			if c == equalAgent && d.difficulty == alike {
+				continue // it is the same agent
+			}
 			d.base, d.next, d.change = pair[0], pair[1], c
 			designs = append(designs, d)
 		}

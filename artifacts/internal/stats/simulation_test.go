@@ -119,7 +119,10 @@ func TestSimulationFull(t *testing.T) {
 	if os.Getenv("EVALCTL_SIMULATE") == "" {
 		t.Skip("takes minutes: make simulate")
 	}
-	tallies := checkPromises(t, grid())
+	// A design takes time in proportion to its cases, so of the large ones a share is drawn.
+	rng := rand.New(rand.NewPCG(1, 2))
+	designs := slices.DeleteFunc(grid(), func(d design) bool { return rng.IntN(d.cases) >= 75 })
+	tallies := checkPromises(t, append(designs, hardest()...))
 	isRate := func(t tally) bool { return t.design.change == oneRun }
 	rates := slices.DeleteFunc(slices.Clone(tallies), func(t tally) bool { return !isRate(t) })
 	differences := slices.DeleteFunc(tallies, isRate)
