@@ -135,7 +135,8 @@ func TestVerdictSaysHowMuchIsErrors(t *testing.T) {
 		"more than the whole": {"p p f", "e e p", -1.0 / 3, "inconclusive", "Errors account for all of the drop"},
 	} {
 		c := compare(t, played("a", tc.base), played("b", tc.next))
-		if math.Abs(c.FromErrors-tc.fromErrors) > 1e-12 || c.Headline() != tc.headline || !strings.Contains(c.Sentence, tc.sentence) {
+		if math.Abs(c.FromErrors-tc.fromErrors) > 1e-12 ||
+			c.Headline() != tc.headline || !strings.Contains(c.Sentence, tc.sentence) {
 			t.Errorf("%s: %v from errors; %s; %s", name, c.FromErrors, c.Headline(), c.Sentence)
 		}
 	}

@@ -85,7 +85,11 @@ func (m *metricTally) fill(s *Stats) {
 	s.Metrics, s.ByMetric = map[string]float64{}, map[string]MetricStats{}
 	for name, c := range m.byName {
 		s.Metrics[name] = c.sum
-		s.ByMetric[name] = MetricStats{PerTrial: c.sum / float64(c.trials), Reported: c.trials, Unreported: m.finished - c.finished}
+		s.ByMetric[name] = MetricStats{
+			PerTrial:   c.sum / float64(c.trials),
+			Reported:   c.trials,
+			Unreported: m.finished - c.finished,
+		}
 	}
 }
 
@@ -100,7 +104,8 @@ func (m *metricTally) budgetWarnings(budget map[string]float64) []diag.Warning {
 		if count == nil {
 			others := cut(strings.Join(slices.Sorted(maps.Keys(m.byName)), ", "), maxFindingBytes)
 			warnings = append(warnings, diag.BudgetUnreported.Warnf(
-				"no trial reported %q, so its budget limited nothing; the metrics reported: %s", name, cmp.Or(others, "none")))
+				"no trial reported %q, so its budget limited nothing; the metrics reported: %s",
+				name, cmp.Or(others, "none")))
 			continue
 		}
 		if silent := m.describeUnreported(count); silent != "" {

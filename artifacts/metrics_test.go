@@ -59,7 +59,8 @@ func TestRestartsTimeoutsAndScoringTime(t *testing.T) {
 	run := newRun(t, 1, named("slow", "crashed", "wrong"))
 	check(t, run.RecordLimits(budget(map[string]float64{"cost": 100})))
 	restart := artifacts.Restart{Step: "runner", Reason: "the disk was full", Metrics: map[string]float64{"cost": 2}}
-	for id, status := range map[string]artifacts.Status{"slow": artifacts.Pass, "crashed": artifacts.Pass, "wrong": artifacts.Fail} {
+	statuses := map[string]artifacts.Status{"slow": artifacts.Pass, "crashed": artifacts.Pass, "wrong": artifacts.Fail}
+	for id, status := range statuses {
 		first := outcome(id, 1, artifacts.Error)
 		first.execution.TimedOut = id != "crashed"
 		check(t, run.PublishAttempt(first.store(t, run)))

@@ -55,8 +55,9 @@ func (o *checkOptions) run(c *call) error {
 	return c.reply(s, func(w io.Writer) error {
 		fmt.Fprintf(w, "@oracle passed %d of %d, and should pass all (run %s).\n", s.Oracle.StatusCounts.Pass, s.Oracle.StatusCounts.Total(), s.Oracle.RunID)
 		fmt.Fprintf(w, "@noop passed %d of %d, and should pass none (run %s).\n", s.Noop.StatusCounts.Pass, s.Noop.StatusCounts.Total(), s.Noop.RunID)
-		if oracle, noop := s.Oracle.ScoringMS, s.Noop.ScoringMS; oracle+noop > 0 {
-			fmt.Fprintf(w, "The scorers took %s for @oracle and %s for @noop.\n", figure.Elapsed(oracle), figure.Elapsed(noop))
+		if s.Oracle.ScoringMS+s.Noop.ScoringMS > 0 {
+			fmt.Fprintf(w, "The scorers took %s for @oracle and %s for @noop.\n",
+				figure.Elapsed(s.Oracle.ScoringMS), figure.Elapsed(s.Noop.ScoringMS))
 		}
 		if s.Sound {
 			fmt.Fprintln(w, "The suite is sound.")

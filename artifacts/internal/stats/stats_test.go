@@ -79,10 +79,7 @@ func TestOneMoreFailureHardlyRaisesTheLowerBound(t *testing.T) {
 				if rng.Float64() >= sameCase {
 					i = rng.IntN(tc.cases)
 				}
-				for cases[i].Passes == 0 {
-					i = (i + 1) % tc.cases
-				}
-				cases[i].Passes--
+				i = failOne(cases, i)
 				next := Rate(cases).Low
 				if !(next <= flawless && next < low+tc.mostRise) {
 					t.Fatalf("the lower bound rose from %v to %v at %v", low, next, cases)
@@ -91,6 +88,15 @@ func TestOneMoreFailureHardlyRaisesTheLowerBound(t *testing.T) {
 			}
 		}
 	}
+}
+
+// failOne takes a pass from the first case at or after i that has one, and returns its index.
+func failOne(cases []Case, i int) int {
+	for cases[i].Passes == 0 {
+		i = (i + 1) % len(cases)
+	}
+	cases[i].Passes--
+	return i
 }
 
 func TestTooLittleData(t *testing.T) {

@@ -26,7 +26,7 @@ func testFigures(t *testing.T, b browser) {
 	p.want("#repeats", "3 80.0% 40.0%")
 	p.want("#scorers", "tests 10 4 0 0.71")
 	p.want("#metrics", "cost_usd 3.5 0.25 1 reported none")
-	p.want("#durations", "10 passed", "4 failed", "1 errored", "Slowest 502 ms")
+	p.want("#durations", "10 passed", "4 failed", "1 errored", "Slowest 502 ms", "Scorers, in all 30 s")
 	p.wantTrue(`[...document.querySelectorAll(".histogram.fail [title]")].reduce((n, e) => n + parseInt(e.title.split(": ")[1]), 0) === 4`)
 	p.want("#provenance", "sh agent.sh", "4f2a9c1", "model=small", rep.ReportHash)
 	p.wantNarrowFit()

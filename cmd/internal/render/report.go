@@ -135,8 +135,9 @@ func keyed[V any](p *page, title string, header []string, entries map[string]V, 
 func (p *page) tags(tags map[string]artifacts.TagStats) {
 	header := []string{"tag", "cases", "pass rate", "95% interval", "passed", "failed", "errored"}
 	keyed(p, "By tag", header, tags, func(tag string, by artifacts.TagStats) []string {
-		return append([]string{name(tag), strconv.Itoa(by.CaseCount), figure.Rate(by.PassRate.Value), figure.Interval(by.PassRate.Low, by.PassRate.High)},
-			figure.Counts(by.StatusCounts.Pass, by.StatusCounts.Fail, by.StatusCounts.Error)...)
+		rate := by.PassRate
+		cells := []string{name(tag), strconv.Itoa(by.CaseCount), figure.Rate(rate.Value), figure.Interval(rate.Low, rate.High)}
+		return append(cells, figure.Counts(by.StatusCounts.Pass, by.StatusCounts.Fail, by.StatusCounts.Error)...)
 	})
 }
 

@@ -38,7 +38,8 @@ function headline(rows) {
   const rate = stats.pass_rate;
   const retried = run.retried_attempts > 0 && `${plural(run.retried_attempts, "attempt")} retried`;
   const restarted = run.restarts > 0 && plural(run.restarts, "restart");
-  const afterTimeout = run.passed_after_timeout > 0 && `${count(run.passed_after_timeout)} passed only on a retry after a timeout`;
+  const afterTimeout = run.passed_after_timeout > 0 &&
+    `${count(run.passed_after_timeout)} passed only on a retry after a timeout`;
   return el("section.card.headline", { id: "headline", "aria-label": "Result" },
     el("div",
       el("h2", data.partial ? "Pass rate so far" : "Pass rate"),
@@ -48,7 +49,8 @@ function headline(rows) {
     el("dl.tiles",
       tile("pass", pass, "Passed", [`of ${plural(finished, "trial")}`, afterTimeout].filter(Boolean).join("; ")),
       tile("fail", fail, "Failed", "judged, and found wrong"),
-      tile("error", error, "Errored", [errorCauses() || "every trial was judged", retried, restarted].filter(Boolean).join("; ")),
+      tile("error", error, "Errored",
+        [errorCauses() || "every trial was judged", retried, restarted].filter(Boolean).join("; ")),
       data.repeat > 1 && tile("flaky", rows.filter(isFlaky).length, "Flaky cases", "passed only some repeats"),
       data.partial && tile("pending", run.trial_count - finished, "Not run", "left out of the rate")));
 }
