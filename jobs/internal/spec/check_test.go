@@ -87,7 +87,7 @@ func TestSchemaMistakes(t *testing.T) {
 
 		// Annotations, extensions, data, and what generators write.
 		`{"x-type": {"type": "string"}, "x-min": 1, "example": {"type": "object"}, "units": "cm", "titel": ""}`: "",
-		`{"properties": {"min": {}, "typ": {"const": {"type": "int"}, "default": {"minimun": 1}}}}`:                  "",
+		`{"properties": {"min": {}, "typ": {"const": {"type": "int"}, "default": {"minimun": 1}}}}`:             "",
 		`{"$defs": {"Cat": {"properties": {"kind": {"const": "cat", "title": "Kind", "type": "string"}}}},
 		  "discriminator": {"mapping": {"cat": "#/$defs/Cat"}, "propertyName": "kind"},
 		  "oneOf": [{"$ref": "#/$defs/Cat"}], "contentMediaType": "application/json", "writeOnly": true}`: "",
