@@ -120,7 +120,7 @@ func Registry() []Entry {
 		{RunInFlight, ExitTryAgain, "the run is not complete yet"},
 		{RunInterrupted, ExitTryAgain, "the run was interrupted; finished trials are kept"},
 		{WaitTimeout, ExitTryAgain, "the wait timed out; the run goes on, unless --cancel-on-exit canceled it"},
-		{JobTransient, ExitTryAgain, "the queue cannot be reached for now"},
+		{JobTransient, ExitTryAgain, "the queue cannot be reached, or the machine is out of processes or memory, for now"},
 		{RunConflict, ExitConflict, "the name or id exists with other content"},
 		{RunnerTimeout, ExitOK, "in a trial: the runner ran out of time"},
 		{RunnerFailed, ExitOK, "in a trial: the runner did not start, died, exited badly or left no usable output"},
