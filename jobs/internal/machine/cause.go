@@ -23,7 +23,7 @@ const (
 	Killed           Cause = "the command was killed"
 	Frozen           Cause = "the command was frozen or the machine suspended"
 	Overloaded       Cause = "the command timed out on an overloaded machine"
-	Reported         Cause = "the command reported a kill, or a lack of space, memory or processes"
+	Reported         Cause = "the command printed an error that the machine or another trial can cause"
 )
 
 // Disturbance is a cause that overlapped a command. The zero Disturbance is none.
@@ -56,7 +56,8 @@ var (
 	})
 	otherMessage = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?m)\bKilled($|  )|signal: killed|(?i:can(not|'t) fork|` +
-			`fork\S*:? .*resource temporarily unavailable|cannot allocate memory|too many open files in system)`)
+			`fork\S*:? .*resource temporarily unavailable|cannot allocate memory|too many open files in system|` +
+			`address already in use|read-only file system|input/output error)`)
 	})
 )
 

@@ -77,6 +77,7 @@ func TestSignsInAResult(t *testing.T) {
 		{said("make: *** [Makefile:2: test] Killed\n"), Reported},
 		{said("test.sh: line 1: 12 Killed                  pytest\n"), Reported},
 		{said("signal: killed\nFAIL"), Reported},
+		{said("Error: listen EADDRINUSE: address already in use :::3000"), Reported},
 		{said("read tcp: resource temporarily unavailable"), ""},
 		{said("Killed 3 monsters, want 4"), ""},
 		{said("Cannot fork" + strings.Repeat("\nok", 1<<20)), ""},

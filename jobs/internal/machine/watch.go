@@ -85,7 +85,7 @@ func (w Watch) disturbance(res exec.Result) Disturbance {
 }
 
 // Suspect adds weaker signs to the observation of a command that failed with res: its own messages,
-// which cover quotas and shortages too short for a sample, and a timeout under load. A command can
+// which cover quotas, ports and shortages too short for a sample, and a timeout under load. A command can
 // bring these about at will, so they are reason only to repeat one that is cheap to repeat.
 func (o Observation) Suspect(res exec.Result) Disturbance {
 	switch {
