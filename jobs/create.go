@@ -12,6 +12,7 @@ import (
 	"evalctl/jobs/internal/spec"
 	"evalctl/jobs/internal/statedir"
 	"evalctl/jobs/internal/ticket"
+	"evalctl/jobs/internal/trial"
 )
 
 // Outcome is what came of a request.
@@ -54,6 +55,7 @@ func (req Request) draft(stateDir string, schedule *artifacts.Schedule) (*artifa
 		return nil, nil, fmt.Errorf("starting the run's directory: %w", err)
 	}
 	run, err := req.fill(draft, suite, info)
+	req.warn(suite, info)
 	if err != nil {
 		draft.Close()
 		return nil, nil, err
@@ -120,6 +122,20 @@ func (req *Request) fill(draft *artifacts.Draft, suite *spec.Suite, info artifac
 	}
 	// The slow part of publishing is done while the origin is held. Once published, the run keeps it.
 	return run, draft.Sync()
+}
+
+func (req *Request) warn(suite *spec.Suite, info artifacts.Info) {
+	if req.Warn == nil {
+		return
+	}
+	// What this machine lacks matters only to a runner that is executed here.
+	var here []artifacts.Runner
+	if info.Schedule == nil && (req.derived == nil || req.derived.verb != trial.Rescore) {
+		here = append(here, info.Runner)
+	}
+	for _, w := range suite.Warnings(here...) {
+		req.Warn(w)
+	}
 }
 
 func (s Store) publish(draft *artifacts.Draft, run *artifacts.Run) (Outcome, error) {

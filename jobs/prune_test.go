@@ -56,6 +56,7 @@ func TestRunThatWasPrunedMeanwhileIsNotFound(t *testing.T) {
 			errs := map[string]error{
 				"cancel": run.Cancel(ctx),
 				"retry":  run.Retry(req.Consent, jobs.LimitChange{}),
+				"logs":   run.Log(ctx, false, func([]byte) error { return nil }),
 				"follow": run.Log(ctx, true, func([]byte) error { return nil }),
 			}
 			_, errs["status"] = run.Status()

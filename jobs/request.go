@@ -45,6 +45,8 @@ type Request struct {
 	// Version is recorded as the version of evalctl that made the run.
 	Version string
 	Consent Consent
+	// Warn, unless it is nil, is told before the run starts of what in the suite may not be meant.
+	Warn func(diag.Warning)
 
 	// derived is set by the functions that ask for a run on the basis of another.
 	derived *derivation

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 
 	"evalctl/artifacts"
@@ -43,7 +44,8 @@ func (r *Run) Retry(consent Consent, limits LimitChange) error {
 func (r *Run) Log(ctx context.Context, follow bool, emit func(line []byte) error) error {
 	log := event.Tail{Path: r.EventsPath()}
 	if !follow {
-		return log.Read(emit)
+		err := log.Read(emit)
+		return cmp.Or(r.CheckPresent(), err) // a log that is gone reads as an empty one
 	}
 	return queue.Follow(ctx, spoolq.NewRun(r.Run), func() error { return log.Read(emit) })
 }

@@ -13,7 +13,6 @@ import (
 	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
 	"evalctl/jobs/suite"
-	"evalctl/jobs/suite/textfile"
 )
 
 // caseFlags is a case as it is given by flags.
@@ -109,7 +108,7 @@ func addJSONCases(c *call, source string, r io.Reader, given *caseFlags) error {
 	if err != nil {
 		return err
 	}
-	added, err := suite.AddCases(dir, source, textfile.Records(r, suite.MaxCaseBytes))
+	added, err := suite.AddJSON(dir, source, r, func(w diag.Warning) { c.warn(w) })
 	if err != nil {
 		return err
 	}

@@ -71,6 +71,7 @@ func (s *runFlags) only(names ...string) []cli.Flag {
 // apply changes req as the flags say, and adds what every request takes from the call.
 func (s *runFlags) apply(c *call, req jobs.Request) jobs.Request {
 	req.Consent, req.Version, req.Labels = c.consent(), cmdline.Version, maps.Clone(req.Labels)
+	req.Warn = func(w diag.Warning) { c.warn(w) }
 	if c.gave("runner") {
 		req.Parameters.RunnerArgv = nil // an earlier run's command would outrank the name
 	}
