@@ -228,15 +228,16 @@ func TestLimits(t *testing.T) {
 			"line 2: the case is larger"},
 		{"blank rows", "", "id,task\n1,a\n" + strings.Repeat(" ,\r\n", textfile.MaxBlank/4+1),
 			"2 {\nline 3: the blank text that starts here is larger"},
+		{"headers", "", strings.Repeat("id,task\n", 2*maxHeaders), "line 100002: the header is repeated"},
 		{"depth", `{"a":{"b":"{{v}}"}}`, `{"v":` + strings.Repeat("[", 199) + strings.Repeat("]", 199) + "}",
 			"line 1: the case is nested deeper"},
 	})
 }
 
 func TestInputLimit(t *testing.T) {
-	for left, want := range map[int64]error{4: nil, 3: errTooLarge} {
-		if _, err := io.ReadAll(&limitedReader{strings.NewReader("four"), left}); !errors.Is(err, want) {
-			t.Errorf("limit %d: got %v, want %v", left, err, want)
+	for left, want := range map[int64]bool{4: false, 3: true} {
+		if _, err := io.ReadAll(&limitedReader{strings.NewReader("four"), left}); (err != nil) != want {
+			t.Errorf("limit %d: got %v", left, err)
 		}
 	}
 	sparse, err := os.Create(filepath.Join(t.TempDir(), "huge.csv"))
@@ -247,7 +248,7 @@ func TestInputLimit(t *testing.T) {
 	if err := sparse.Truncate(maxInput + 1); err != nil {
 		t.Fatal(err)
 	}
-	if got := outline(sparse, Options{}); !slices.Equal(got, []string{errTooLarge.Error()}) {
+	if got := outline(sparse, Options{}); !slices.Equal(got, []string{inputTooLarge().Error() + "; split the file"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -21,7 +21,9 @@ const (
 	gzipMagic = "\x1f\x8b"
 )
 
-var errTooLarge = errors.New("the data is larger than the import limit of 4 GiB; split the file")
+func inputTooLarge() error {
+	return fileError("the data is larger than the import limit of 4 GiB", "split the file")
+}
 
 // input is a file, decompressed and decoded.
 type input struct {
@@ -93,7 +95,7 @@ func decompress(r io.Reader, raw *bufio.Reader) (io.Reader, error) {
 	}
 	if f, ok := r.(fs.File); ok {
 		if info, err := f.Stat(); err == nil && info.Size() > maxInput {
-			return nil, errTooLarge
+			return nil, inputTooLarge()
 		}
 	}
 	return raw, nil
@@ -109,7 +111,7 @@ func (l *limitedReader) Read(p []byte) (int, error) {
 	n, err := l.r.Read(p)
 	l.left -= int64(n)
 	if l.left < 0 {
-		return 0, errTooLarge
+		return 0, inputTooLarge()
 	}
 	return n, err
 }

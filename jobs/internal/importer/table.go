@@ -11,6 +11,9 @@ import (
 	"evalctl/artifacts/figure"
 )
 
+// maxHeaders is far more than joined files have, and ends a file of nothing else.
+const maxHeaders = 100_000
+
 // A table turns the rows below a header into fields.
 type table struct {
 	header
@@ -25,12 +28,18 @@ func tableRows(in input, format string, columns []string, tmpl *template) (iter.
 		return nil, err
 	}
 	return func(yield func(row, error) bool) {
+		headers := 0
 		for r, err := range splitRows(in.text, t.delimiter) {
+			if err == nil && headers > maxHeaders {
+				err = atLine(r.line, textError("the header is repeated more often than the limit of 100,000",
+					"check that this is the right file"))
+			}
 			if err != nil {
 				yield(row{}, err)
 				return
 			}
 			if r.line <= t.line || t.repeatsHeader(r) {
+				headers++
 				continue
 			}
 			fields, err := t.fields(r)
