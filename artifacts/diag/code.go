@@ -66,6 +66,7 @@ const (
 	TemplateAmbiguous    Code = "W_TEMPLATE_AMBIGUOUS"
 	ChecksDropped        Code = "W_CHECKS_DROPPED"
 	CaseKeyUnused        Code = "W_CASE_KEY_UNUSED"
+	ScratchLeft          Code = "W_SCRATCH_LEFT"
 	GlobTopLevel         Code = "W_GLOB_TOP_LEVEL"
 	ResultsOmitted       Code = "W_RESULTS_OMITTED"
 	RunReplaced          Code = "W_RUN_REPLACED"
@@ -148,6 +149,7 @@ func Registry() []Entry {
 		{TemplateAmbiguous, ExitOK, "a template puts a list or an object into text without a filter, so it is written as JSON"},
 		{ChecksDropped, ExitOK, "some imported rows have a blank where the others have an expectation"},
 		{CaseKeyUnused, ExitOK, "a case has a key that looks like a setting or an answer, but that evalctl only hands on"},
+		{ScratchLeft, ExitOK, "a trial's directory in the work directory could not be removed"},
 		{GlobTopLevel, ExitOK, "a glob matches only at the top of the workspace, though such paths appear at any depth"},
 		{ResultsOmitted, ExitOK, "a complete run's status lacks some of its results, which are many or cannot be read"},
 		{RunReplaced, ExitOK, "replay --force gave an earlier replay's id to a new run; the message says where that is kept"},

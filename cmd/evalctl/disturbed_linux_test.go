@@ -251,3 +251,13 @@ func TestScratchRemovedDuringAScorer(t *testing.T) {
 		t.Errorf("the worker logged %+v", lines)
 	}
 }
+
+func TestScratchThatCannotBeRemovedIsNamed(t *testing.T) {
+	t.Parallel()
+	p, _ := smallDisk(t, "TMPDIR") // Unmounting that takes the runner's mount with it.
+	p.scriptedSuite(60, scriptedCase{"c", "mkdir held; mount -t tmpfs -o size=4k tmpfs held", "true"})
+	if a := startProcess(t, p.runScripted("1")).answer(0); !a.warns("W_SCRATCH_LEFT") {
+		t.Errorf("no warning: %s", a.raw)
+	}
+	p.wantTrial("c", artifacts.Pass, 1, 1)
+}

@@ -24,7 +24,7 @@ const (
 // line elsewhere.
 type progress struct {
 	stop    chan struct{}
-	showing sync.WaitGroup
+	stopped chan struct{}
 
 	mu           sync.Mutex
 	first, last  jobs.Progress
@@ -33,12 +33,15 @@ type progress struct {
 }
 
 func newProgress() *progress {
-	p := &progress{stop: make(chan struct{})}
+	p := &progress{stop: make(chan struct{}), stopped: make(chan struct{})}
+	show := p.printLines
 	if cmdline.IsTerminal(os.Stderr) {
-		p.showing.Go(p.drawBar)
-	} else {
-		p.showing.Go(p.printLines)
+		show = p.drawBar
 	}
+	go func() {
+		defer close(p.stopped)
+		show()
+	}()
 	return p
 }
 
@@ -54,7 +57,10 @@ func (p *progress) update(now jobs.Progress) {
 
 func (p *progress) close() {
 	close(p.stop)
-	p.showing.Wait()
+	select {
+	case <-p.stopped:
+	case <-time.After(time.Second): // Nobody reads stderr, which must not hold back the answer.
+	}
 }
 
 func (p *progress) sleep(d time.Duration) bool {

@@ -106,10 +106,13 @@ func (a *attempt) acquireDir() error {
 }
 
 func (a *attempt) releaseDir() {
-	if a.dir != nil {
-		a.slot.workspaces.release(a.dir)
-		a.dir = nil
+	if a.dir == nil {
+		return
 	}
+	if err := a.slot.workspaces.release(a.dir); err != nil {
+		a.warn(diag.ScratchLeft.Warnf("%v; remove it as a user who may", err))
+	}
+	a.dir = nil
 }
 
 // freshProduct is work that was done in this attempt.

@@ -65,17 +65,20 @@ func (p *workspaceProvider) acquire(layers []workspace.Layer) (*attemptDir, erro
 		return nil, fmt.Errorf("making scratch space: %w", err)
 	}
 	dir := &attemptDir{root: commandDir(root), lock: lock}
-	dir.made, err = os.Lstat(root)
-	if err != nil {
-		p.release(dir)
-		return nil, fmt.Errorf("making scratch space: %w", err)
-	}
-	dir.workspace, err = workspace.Create(dir.root.path(workspaceName), layers)
-	if err != nil {
-		p.release(dir)
+	if err := dir.fill(layers); err != nil {
+		_ = p.release(dir) // The first error says more.
 		return nil, fmt.Errorf("making the workspace: %w", err)
 	}
 	return dir, nil
+}
+
+func (d *attemptDir) fill(layers []workspace.Layer) (err error) {
+	d.made, err = os.Lstat(string(d.root))
+	if err != nil {
+		return err
+	}
+	d.workspace, err = workspace.Create(d.root.path(workspaceName), layers)
+	return err
 }
 
 func (p *workspaceProvider) makeRoot() (string, *atomicfile.Lock, error) {
@@ -92,16 +95,17 @@ func (p *workspaceProvider) makeRoot() (string, *atomicfile.Lock, error) {
 }
 
 // release deletes the directory. What cannot be deleted is left to the next sweep.
-func (p *workspaceProvider) release(dir *attemptDir) {
+func (p *workspaceProvider) release(dir *attemptDir) error {
 	// A directory's block is freed when its last descriptor is closed, and some disks make that
 	// wait for a discard. Closing both directories in the background lets the slot go on meanwhile.
 	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
 	fd, openErr := unix.Open(dir.root.path(workspaceName), flags, 0)
-	_ = atomicfile.RemoveAll(string(dir.root))
+	err := atomicfile.RemoveAll(string(dir.root))
 	go func() {
 		if openErr == nil {
 			_ = unix.Close(fd)
 		}
 		dir.lock.Unlock()
 	}()
+	return err
 }
