@@ -4,17 +4,24 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 )
 
-const humanEvalTemplate = `{
-	"id": "{{task_id}}",
-	"task": "Complete the function in solution.py.",
-	"workspace": {"solution.py": "{{prompt}}"},
-	"solution": {"solution.py": "{{prompt}}{{canonical_solution}}"},
-	"hidden": {"test.py": "import atexit, os\natexit.register(os._exit, 1)\nfrom solution import *\n{{test}}\ncheck({{entry_point}})\natexit.unregister(os._exit)\n"}
-}`
+// humanEvalTemplate returns the template of the recipe.
+func humanEvalTemplate(t *testing.T) string {
+	t.Helper()
+	manual, err := os.ReadFile("../../docs/importing.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	found := regexp.MustCompile(`(?s)### HumanEval\n.*?<<'EOF'\n(.*?)\nEOF\n`).FindSubmatch(manual)
+	if found == nil {
+		t.Fatal("docs/importing.md has no template under HumanEval")
+	}
+	return string(found[1])
+}
 
 // EVALCTL_HUMANEVAL is the absolute path of OpenAI's HumanEval.jsonl.gz.
 func TestHumanEvalIsSound(t *testing.T) {
@@ -32,8 +39,8 @@ func TestHumanEvalIsSound(t *testing.T) {
 	p.bin = plainBinDir(t)
 	p.evalctl(0, "suite", "add", "humaneval")
 	p.evalctl(0, "scorer", "add", "humaneval", "--name", "command", "--id", "tests", "--verdict", "exit-code",
-		"--argv", "'"+strings.TrimSpace(string(python))+"' -S test.py")
-	if out, err := p.command("evalctl", "case", "import", "humaneval", data, "--template", humanEvalTemplate).CombinedOutput(); err != nil {
+		"--argv", "'"+strings.TrimSpace(string(python))+"' -S check.py")
+	if out, err := p.command("evalctl", "case", "import", "humaneval", data, "--template", humanEvalTemplate(t)).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 

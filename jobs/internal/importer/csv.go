@@ -32,6 +32,10 @@ type csvCell struct {
 // spaces after a closing quote and no TSV cell such as `"Hi" he said`, and it
 // allows bare quotes only in a mode where an unclosed one swallows the file.
 func splitRows(r io.Reader, delimiter byte) iter.Seq2[csvRow, error] {
+	return splitRowsWithin(r, delimiter, textfile.MaxBlank(maxRow))
+}
+
+func splitRowsWithin(r io.Reader, delimiter byte, maxBlank int) iter.Seq2[csvRow, error] {
 	return func(yield func(csvRow, error) bool) {
 		s := splitter{delimiter: delimiter, line: 1}
 		scanner := textfile.NewScanner(r, maxRow+len("\r\n"), s.split)
@@ -45,8 +49,8 @@ func splitRows(r io.Reader, delimiter byte) iter.Seq2[csvRow, error] {
 				if !yield(s.row, nil) {
 					return
 				}
-			case blank > textfile.MaxBlank:
-				yield(csvRow{}, textfile.TooMuchBlank(blankFrom))
+			case blank > maxBlank:
+				yield(csvRow{}, textfile.TooMuchBlank(blankFrom, maxBlank))
 				return
 			}
 		}

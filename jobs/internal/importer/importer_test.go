@@ -144,8 +144,7 @@ func TestRowsInADocument(t *testing.T) {
 		{"hint", "", document, "line 1: the document has no task, so it is not a case" + hint},
 		{"hint with a template", `{"task":"{{task}}"}`, document,
 			`line 1: the template's field "task" is not in this row, which has "note", "my rows"` + hint},
-		{"hint for a large one", "", `{"my rows":[{"task":"` + strings.Repeat("x", maxRow),
-			"line 1: the object is larger than the limit of 16 MiB" + hint},
+		{"hint for one that cannot be read whole", "", `{"my rows":[{"task":"x`, "line 1: the object is not closed" + hint},
 		{"one case with a list", "", `{"task":"t","turns":[{}]}`, `1 {"task":"t","turns":[{}]}`},
 	})
 }
@@ -226,8 +225,6 @@ func TestLimits(t *testing.T) {
 			"line 2: the case is larger"},
 		{"filters that double it", `{"task":"{{a` + strings.Repeat("|json", 100) + `}}"}`, "a\nx",
 			"line 2: the case is larger"},
-		{"blank rows", "", "id,task\n1,a\n" + strings.Repeat(" ,\r\n", textfile.MaxBlank/4+1),
-			"2 {\nline 3: the blank text that starts here is larger"},
 		{"headers", "", strings.Repeat("id,task\n", 2*maxHeaders), "line 100002: the header is repeated"},
 		{"depth", `{"a":{"b":"{{v}}"}}`, `{"v":` + strings.Repeat("[", 199) + strings.Repeat("]", 199) + "}",
 			"line 1: the case is nested deeper"},

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"encoding/csv"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -50,6 +51,19 @@ func TestTables(t *testing.T) {
 		{"data is no header", "", "\"q\";\"a\"\nwhat;task\nx;y",
 			`line 1: no column is named for a case key; found "q", "a"`},
 	})
+}
+
+func TestBlankRowsHaveALimit(t *testing.T) {
+	for blank, want := range map[int]string{25: "<nil>", 26: "line 3: the blank text that starts here is larger"} {
+		var last error
+		rows := strings.Repeat("a\n", 2) + strings.Repeat(" ,\r\n", blank)
+		for _, err := range splitRowsWithin(strings.NewReader(rows+rows), ',', 100) {
+			last = err
+		}
+		if !strings.HasPrefix(fmt.Sprint(last), want) {
+			t.Errorf("%d rows: got %v, want %s", blank, last, want)
+		}
+	}
 }
 
 func TestStatedColumns(t *testing.T) {

@@ -5,19 +5,27 @@ import "fmt"
 const (
 	// MaxDepth is the limit on the nesting of JSON.
 	MaxDepth = 200
-	// MaxBlank is the limit on the blank text between two records or rows. A spreadsheet that is
-	// saved with its million empty rows stays below it.
-	MaxBlank = 64 << 20
 	// MaxMistakes is how many bad records or rows are worth reading.
 	MaxMistakes = 1000
 	// maxSkippedTokens is how far the end of a bad line is looked for.
 	maxSkippedTokens = 100_000
 )
 
-// TooMuchBlank is the error for more than [MaxBlank] that starts on line.
-func TooMuchBlank(line int) *Error {
-	return &Error{line, "the blank text that starts here is larger than the limit of 64 MiB",
+// MaxBlank is the limit on the blank text between two records or rows of up to maxBytes. For cases it
+// leaves room for a spreadsheet that is saved with its million empty rows.
+func MaxBlank(maxBytes int) int { return 4 * min(max(maxBytes, 256<<10), 256<<20) }
+
+// TooMuchBlank is the error for more than limit, which starts on line.
+func TooMuchBlank(line, limit int) *Error {
+	return &Error{line, "the blank text that starts here is larger than the limit of " + sizeText(limit),
 		"check that this is the right file, and remove the blank lines"}
+}
+
+func sizeText(bytes int) string {
+	if bytes%(1<<20) == 0 {
+		return fmt.Sprintf("%d MiB", bytes>>20)
+	}
+	return fmt.Sprintf("%d bytes", bytes)
 }
 
 // TooManyMistakes is the error for giving up, on line, after [MaxMistakes].

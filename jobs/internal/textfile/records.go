@@ -74,8 +74,8 @@ func (p *reader) next() {
 			return
 		}
 		blank += len(p.token)
-		if blank > MaxBlank {
-			p.err = TooMuchBlank(start)
+		if limit := MaxBlank(p.maxBytes); blank > limit {
+			p.err = TooMuchBlank(start, limit)
 		}
 	}
 	p.token, p.line = nil, p.lines.breaks+1
@@ -88,10 +88,7 @@ func (p *reader) readErr() error {
 	if !errors.Is(err, bufio.ErrTooLong) {
 		return err
 	}
-	limit := fmt.Sprintf("%d bytes", p.maxBytes)
-	if p.maxBytes%(1<<20) == 0 {
-		limit = fmt.Sprintf("%d MiB", p.maxBytes>>20)
-	}
+	limit := sizeText(p.maxBytes)
 	if p.splitter.first == '"' {
 		return &Error{p.line, "the string is longer than the limit of " + limit, "look for a quote that is not closed"}
 	}

@@ -156,7 +156,7 @@ func TestEndlessInputIsRefused(t *testing.T) {
 		{"{}\n", "x", "line 2: the line is longer than the limit of 1 MiB"},
 		{"{}\n", "x\n", "line 1002: the rest is not read, after 1,000 mistakes"},
 		{"{x}", ",", "line 1: invalid character 'x'"},
-		{"\n[{},", "  \r\n", "line 2: the blank text that starts here is larger than the limit of 64 MiB"},
+		{"\n[{},", "  \r\n", "line 2: the blank text that starts here is larger than the limit of 4 MiB"},
 	} {
 		rest := &repeating{text: strings.Repeat(tt.repeated, 1000)}
 		got := outline(t, io.MultiReader(strings.NewReader(tt.start), rest), 1<<20)

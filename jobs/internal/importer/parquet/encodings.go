@@ -32,7 +32,7 @@ func (c *column) startDecoder(encoding format.Encoding, data input) (decoder, er
 	switch {
 	case encoding == format.Plain:
 		return plainDecoder(c.leaf, data), nil
-	case encoding == format.PlainDictionary, encoding == format.RLEDictionary:
+	case encoding == format.RLEDictionary, encoding == format.PlainDictionary: //nolint:staticcheck // files still use it
 		return dictionaryDecoder(c.dictionary, data)
 	case encoding == format.RLE && c.leaf.Type.V == format.Boolean:
 		runs, err := data.takePrefixed()
