@@ -46,6 +46,26 @@ func TestPowerIsThatOfThePairedTTest(t *testing.T) {
 	}
 }
 
+// Run with -v for the figures in docs/results.md. Each limit is what the plain paired t or McNemar test
+// finds, less the noise of these rounds.
+func TestPower(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates thousands of runs")
+	}
+	for _, tc := range []struct {
+		cases, repeats int
+		grouping       grouping
+		least          float64
+	}{{20, 1, ungrouped, 0.08}, {164, 1, ungrouped, 0.9}, {20, 5, ungrouped, 0.68}, {100, 1, fives, 0.67}} {
+		d := design{tc.cases, each(tc.repeats), each(tc.repeats), tc.grouping, 0.5, spread, losesAThird}
+		found := measure(d, 1, 2000).fireRate()
+		t.Logf("%v: found in %.1f%%", d, 100*found)
+		if found < tc.least {
+			t.Errorf("that is below %v", tc.least)
+		}
+	}
+}
+
 // Single trials have few outcomes, so their figures are summed exactly, and between the grid's rates too.
 func TestSingleTrialsExactly(t *testing.T) {
 	if testing.Short() {

@@ -22,14 +22,21 @@ func Rate(cases []Case) Interval {
 	if s.clustered || repeated(cases) {
 		method = s.name("adjusted " + method)
 	}
-	n := effectiveTrials(s)
-	passes, failures := p*n, (1-p)*n
-	// The first failures show variation within units, which raises n. They must not make the run look
-	// surer than one without any; nor must the first passes.
-	surest := leastShare(s.effectiveUnits(), 0)
-	low := min(leastShare(passes, failures), surest)
-	high := 1 - min(leastShare(failures, passes), surest)
-	return Interval{p, low, high, method}
+	n, k := effectiveTrials(s), s.effectiveUnits()
+	return Interval{p, leastRate(p, n, k), 1 - leastRate(1-p, n, k), method}
+}
+
+// leastRate is the lower bound of a rate p over k units that are worth n trials. Its two limits
+// matter only if n is above k.
+func leastRate(p, n, k float64) float64 {
+	return min(
+		leastShare(p*n, (1-p)*n),
+		// The first failures show variation within units, which raises n. They must not make a run
+		// look surer than one without any.
+		leastShare(k, 0),
+		// However alike the units are, all k may have missed a small share that never pass.
+		p*math.Pow(Alpha, 1/k),
+	)
 }
 
 func repeated(cases []Case) bool {

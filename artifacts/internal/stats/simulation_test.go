@@ -119,10 +119,7 @@ func TestSimulationFull(t *testing.T) {
 	if os.Getenv("EVALCTL_SIMULATE") == "" {
 		t.Skip("takes minutes: make simulate")
 	}
-	// A design takes time in proportion to its cases, so of the large ones a share is drawn.
-	rng := rand.New(rand.NewPCG(1, 2))
-	designs := slices.DeleteFunc(grid(), func(d design) bool { return rng.IntN(d.cases) >= 75 })
-	tallies := checkPromises(t, append(designs, hardest()...))
+	tallies := checkPromises(t, grid())
 	isRate := func(t tally) bool { return t.design.change == oneRun }
 	rates := slices.DeleteFunc(slices.Clone(tallies), func(t tally) bool { return !isRate(t) })
 	differences := slices.DeleteFunc(tallies, isRate)
@@ -160,6 +157,7 @@ func hardest() []design {
 		{70, each(1), each(1), oneLarge, 0.5, spread, sameAgent},
 		{70, each(5), each(5), oneLarge, 0.5, spread, equalAgent},
 		{50, each(20), repeats{}, ungrouped, 0.99, someFixed, oneRun},
+		{500, each(20), repeats{}, fives, 0.05, someFixed, oneRun},
 		{20, each(5), repeats{}, ungrouped, 0.95, spread, oneRun},
 		{20, each(20), each(20), ungrouped, 0.99, alike, rareBreaks},
 		{20, each(1), each(1), ungrouped, 0.8, allFixed, losesAThird},
