@@ -48,6 +48,8 @@ func TestRate(t *testing.T) {
 		"repeats": {slices.Concat(times(16, 5, 5), times(3, 4, 5), times(1, 3, 5)),
 			"adjusted clopper-pearson", 0.813200, 0.995593},
 		"repeats that all pass": {times(20, 20, 20), "adjusted clopper-pearson", math.Pow(0.025, 1.0/20), 1},
+		"units that are all alike": {times(100, 10, 20), "adjusted clopper-pearson",
+			0.5 * math.Pow(0.05, 0.01), 1 - 0.5*math.Pow(0.05, 0.01)},
 		"groups": {slices.Concat(group("a", 9, 10), group("b", 2, 5), group("c", 3, 3), group("d", 0, 2)),
 			"clustered adjusted clopper-pearson", 0.189770, 0.981849},
 		"groups of one": {slices.Concat(group("a", 1, 1), group("", 18, 19)), "clopper-pearson", 0.751267, 0.998735},
