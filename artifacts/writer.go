@@ -119,8 +119,12 @@ func (w *TrialWriter) Finish(e Execution, v Verdict) (*Trial, error) {
 	return &Trial{Dir: w.dir, Verdict: v, Execution: e, sums: sums, seal: checksum(w.sums)}, err
 }
 
-// Discard removes what was written.
-func (w *TrialWriter) Discard() { _ = os.RemoveAll(w.dir) }
+// Discard removes what was written. The writer can then start again.
+func (w *TrialWriter) Discard() {
+	_ = os.RemoveAll(w.dir)
+	clear(w.made)
+	w.sums = nil
+}
 
 // place calls create with the path for name, and again after waiting out a full disk.
 func (w *TrialWriter) place(name string, create func(path string) error) error {

@@ -83,6 +83,10 @@ func (r *run) start(req *request) (step, error) {
 // long as some forked child of its writer has not reached exec.
 func (r *run) spawn(req *request, stdio ...uintptr) (err error) {
 	attr := &syscall.ProcAttr{Dir: req.Dir, Env: req.Env, Files: stdio, Sys: commandAttr()}
+	// For lack of memory the kernel is to kill a command, and not the caller or
+	// a supervisor, which would lose the work of others.
+	r.oomScore.raise()
+	defer r.oomScore.reset()
 	for waited := time.Duration(0); ; waited += shortTick {
 		r.clock = startClock(reapTick)
 		r.leader, err = syscall.ForkExec(req.path, req.Argv, attr)

@@ -48,6 +48,7 @@ type server struct {
 	dec       decoder
 	signals   int  // readable once the supervisor has been told to terminate
 	subreaper bool // orphaned descendants become children
+	oomScore  oomScore
 	scratch   []byte
 	yielded   time.Time
 }
@@ -63,6 +64,7 @@ func newServer() (*server, error) {
 		dec:       decoder{r: bufio.NewReader(os.NewFile(controlFD, "control"))},
 		signals:   signals,
 		subreaper: becomeSupervisor(),
+		oomScore:  openOOMScore(),
 		scratch:   make([]byte, pipeSize),
 	}, nil
 }

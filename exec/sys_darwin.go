@@ -14,6 +14,13 @@ func ownBinary() (string, error) { return os.Executable() }
 // becomeSupervisor is false: on macOS orphans always go to launchd.
 func becomeSupervisor() (subreaper bool) { return false }
 
+// An oomScore has no counterpart here.
+type oomScore struct{}
+
+func openOOMScore() oomScore { return oomScore{} }
+func (oomScore) raise()      {}
+func (oomScore) reset()      {}
+
 func commandAttr() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 func openPidfd(int) int { return -1 }

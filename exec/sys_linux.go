@@ -22,11 +22,25 @@ func ownBinary() (string, error) {
 // descendants.
 func becomeSupervisor() (subreaper bool) {
 	_ = os.WriteFile("/proc/self/comm", []byte(supervisorName), 0) // Or top shows "exe".
-	// Commands inherit this, so that for lack of memory the kernel kills one of
-	// them, and not the caller with the work of all.
-	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil
 }
+
+// An oomScore is this process's place in the order in which the kernel kills
+// for lack of memory. Children inherit it. Where it cannot be changed, the
+// writes fail and the order stays the kernel's own.
+type oomScore struct {
+	fd     int
+	normal []byte
+}
+
+func openOOMScore() oomScore {
+	const path = "/proc/self/oom_score_adj"
+	fd, _ := syscall.Open(path, syscall.O_WRONLY|syscall.O_CLOEXEC, 0)
+	return oomScore{fd: fd, normal: readStart(path, make([]byte, 16))}
+}
+
+func (s oomScore) raise() { _, _ = syscall.Write(s.fd, []byte("1000")) }
+func (s oomScore) reset() { _, _ = syscall.Write(s.fd, s.normal) }
 
 func commandAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}

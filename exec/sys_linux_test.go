@@ -194,7 +194,14 @@ func TestDescriptorsOfTheCallersParentAreNotInherited(t *testing.T) {
 }
 
 func TestCommandsAreKilledForMemoryBeforeTheCaller(t *testing.T) {
-	wantStdout(t, supervisor(t), shell("", "cat /proc/self/oom_score_adj"), "1000\n")
+	s := supervisor(t)
+	wantStdout(t, s, shell("", "cat /proc/self/oom_score_adj"), "1000\n")
+	ours, err := os.ReadFile("/proc/self/oom_score_adj")
+	check(t, err)
+	its, err := os.ReadFile(fmt.Sprintf("/proc/%d/oom_score_adj", s.proc.process.Pid))
+	if string(its) != string(ours) {
+		t.Errorf("the supervisor has %q, and its caller %q: %v", its, ours, err)
+	}
 }
 
 func TestFrozenTimeDoesNotCount(t *testing.T) {

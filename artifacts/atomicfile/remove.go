@@ -100,9 +100,9 @@ func (r *remover) remove(parent int, name string, depth int) error {
 // unlink removes one name. Inside the tree, it makes parent writable if it has to.
 func (r *remover) unlink(parent int, name string, flags, depth int) error {
 	unlink := func() error { return unix.Unlinkat(parent, name, flags) }
-	err := restart(unlink)
+	err := ignoringEINTR(unlink)
 	if errors.Is(err, unix.EACCES) && depth > 0 && unix.Fchmod(parent, 0o700) == nil {
-		err = restart(unlink)
+		err = ignoringEINTR(unlink)
 	}
 	if errors.Is(err, unix.ENOENT) {
 		return nil
@@ -117,9 +117,9 @@ func openToEmpty(parent int, name string) (fd int, err error) {
 		fd, err = unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		return err
 	}
-	err = restart(open)
+	err = ignoringEINTR(open)
 	if errors.Is(err, unix.EACCES) && unix.Fchmodat(parent, name, 0o700, 0) == nil {
-		err = restart(open)
+		err = ignoringEINTR(open)
 	}
 	return fd, err
 }
@@ -131,7 +131,7 @@ func (r *remover) empty(fd, depth int) (first error) {
 	}
 	for {
 		var n int
-		err := restart(func() (err error) {
+		err := ignoringEINTR(func() (err error) {
 			n, err = unix.ReadDirent(fd, r.buf)
 			return err
 		})
@@ -150,13 +150,13 @@ func (r *remover) moveUp(parent int, name string, fd int) error {
 	// Both must be writable too. If that cannot be had, the rename says so.
 	_ = unix.Fchmod(fd, 0o700)
 	_ = unix.Fchmod(r.top, 0o700)
-	err := restart(func() error { return unix.Renameat(parent, name, r.top, TempName("")) })
+	err := ignoringEINTR(func() error { return unix.Renameat(parent, name, r.top, TempName("")) })
 	r.progressed = r.progressed || err == nil
 	return err
 }
 
-// restart makes a system call, again if it is interrupted.
-func restart(call func() error) error {
+// ignoringEINTR makes a system call, again if it is interrupted.
+func ignoringEINTR(call func() error) error {
 	for {
 		if err := call(); !errors.Is(err, unix.EINTR) {
 			return err

@@ -120,7 +120,7 @@ func TestTrialsThatFillTheDiskAreFoundAlone(t *testing.T) {
 		t.Fatalf("want %+v: %s", want, a.raw)
 	}
 	for _, id := range []string{"a", "b", "c"} {
-		if v := p.verdict("s", id); !strings.Contains(v.Error, "disk was full, 3 times in a row and with no other") {
+		if v := p.verdict("s", id); !strings.Contains(v.Error, "disk was full; it was disturbed 3 times") {
 			t.Errorf("%s: %+v", id, v)
 		}
 	}
@@ -260,4 +260,27 @@ func TestScratchThatCannotBeRemovedIsNamed(t *testing.T) {
 		t.Errorf("no warning: %s", a.raw)
 	}
 	p.wantTrial("c", artifacts.Pass, 1, 1)
+}
+
+func TestTrialsThatFitOnTheDiskOnlyOneAtATime(t *testing.T) {
+	t.Parallel()
+	p, _ := smallDisk(t, "TMPDIR")
+	// Of 4 MiB, each runner keeps 1.2, and each scorer needs 2 more for a moment.
+	const runner = `head -c 1200000 /dev/zero > kept; mark $EVALCTL_CASE_ID; await a; await b`
+	const scorer = `head -c 2000000 /dev/zero 2>&1 > big; wrote=$?; rm big; exit $wrote`
+	p.scriptedSuite(60, scriptedCase{"a", runner, scorer}, scriptedCase{"b", runner, scorer})
+
+	if a := startProcess(t, p.runScripted("2")).answer(0); a.Data.Run.StatusCounts != (counts{Pass: 2}) {
+		t.Errorf("want two passes: %s", a.raw)
+	}
+}
+
+func TestScorerThatFillsTheDiskBesideItsWorkspace(t *testing.T) {
+	t.Parallel()
+	p, _ := smallDisk(t, "TMPDIR")
+	p.scriptedSuite(60, scriptedCase{"c", "true", "cat /dev/zero > ../junk"})
+	p.enqueueAs("s")
+	p.drain()
+
+	p.wantTrial("c", artifacts.Error, 1, 3)
 }

@@ -17,7 +17,9 @@ import (
 	"evalctl/jobs/internal/trial"
 )
 
-func testPool(o WorkerOptions) *Pool { return &Pool{WorkerOptions: o, machine: machine.New(o.WorkDir)} }
+func testPool(o WorkerOptions) *Pool {
+	return &Pool{WorkerOptions: o, monitor: machine.NewMonitor(o.WorkDir)}
+}
 
 func foregroundPool() *Pool { return testPool(WorkerOptions{Slots: 1}) }
 

@@ -43,8 +43,16 @@ func MakeWorkDir(dir string) (string, error) {
 	return filepath.EvalSymlinks(dir)
 }
 
-// Sweep removes the scratch directories whose owners died.
-func (p *Pool) Sweep() { atomicfile.Sweep(p.WorkDir, trial.ScratchPrefix) }
+// Sweep removes the scratch directories whose owners are done with them or died, and warns once of
+// each that cannot be removed.
+func (p *Pool) Sweep() {
+	for _, err := range atomicfile.RemoveOrphans(p.WorkDir, trial.ScratchPrefix) {
+		if _, logged := p.leftovers.LoadOrStore(err.Error(), true); !logged {
+			p.Log.Failure(event.WorkerWarning, diag.Storage.Errorf("a trial's scratch directory is left: %v", err).
+				Hintf("remove it as a user who may, and see that runners leave no other user's files")).Send()
+		}
+	}
+}
 
 // WaitForFreeDisk waits until there is room to start a trial. It returns false if ctx ended.
 func (p *Pool) WaitForFreeDisk(ctx context.Context) bool {
@@ -77,7 +85,7 @@ func (p *Pool) waitToRetry(ctx context.Context, shortage error, hold bool) bool 
 		p.warnOfShortage(shortage)
 	}
 	unbounded := hold && p.isDaemon()
-	return (unbounded || p.machine.Idle() < shortageTimeout) && Sleep(ctx, diskPollInterval)
+	return (unbounded || p.monitor.Idle() < shortageTimeout) && Sleep(ctx, diskPollInterval)
 }
 
 // warnOfShortage logs once a minute, however many slots wait.

@@ -40,16 +40,18 @@ type Pool struct {
 	// StateDir is where a worker's results go. It is empty in the foreground.
 	StateDir string
 
-	machine *machine.Machine
-	paused  atomic.Bool // for lack of disk space
-	busy    atomic.Int64
+	monitor *machine.Monitor
+	// leftovers holds the errors of sweeps that have been logged, by their text.
+	leftovers sync.Map
+	paused    atomic.Bool // for lack of disk space
+	busy      atomic.Int64
 
 	mu       sync.Mutex
 	finished artifacts.Counts
 	warned   time.Time // of a shortage
 }
 
-// NewPool fills in the defaults of o, and clears the work directory of what crashes left there.
+// NewPool fills in the defaults of o.
 func NewPool(o WorkerOptions) (*Pool, error) {
 	if o.Slots == 0 {
 		o.Slots = DefaultSlots()
@@ -59,9 +61,7 @@ func NewPool(o WorkerOptions) (*Pool, error) {
 		return nil, err
 	}
 	o.WorkDir = workDir
-	p := &Pool{WorkerOptions: o, machine: machine.New(workDir)}
-	p.Sweep()
-	return p, nil
+	return &Pool{WorkerOptions: o, monitor: machine.NewMonitor(workDir)}, nil
 }
 
 // DefaultSlots is modest because each slot may be an agent with a bill and a rate limit.
@@ -86,12 +86,13 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 		cutOff()
 	})
 
-	p.machine.ReserveThreads(p.Slots)
+	p.monitor.ReserveThreads(p.Slots)
 	shared := &sharedSource{pool: p, src: src}
+	config := trial.SlotConfig{WorkDir: p.WorkDir, Monitor: p.monitor, Stopping: acceptCtx, Wait: p.waitToRetry}
 	var slots errgroup.Group
-	for index := range p.Slots {
+	for _, slot := range trial.NewSlots(p.Slots, config) {
 		slots.Go(func() error {
-			err := p.serveSlot(acceptCtx, trialCtx, index, shared)
+			err := p.serveSlot(acceptCtx, trialCtx, slot, shared)
 			if errors.Is(err, ErrNoMoreTasks) {
 				return nil
 			}
@@ -103,14 +104,11 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 }
 
 // serveSlot fetches its own work. A dispatcher would cost each trial two wake-ups of a thread.
-func (p *Pool) serveSlot(acceptCtx, trialCtx context.Context, index int, src *sharedSource) error {
-	slot := trial.NewSlot(trial.SlotConfig{
-		Index: index, WorkDir: p.WorkDir, Machine: p.machine, Stopping: acceptCtx, Wait: p.waitToRetry,
-	})
+func (p *Pool) serveSlot(acceptCtx, trialCtx context.Context, slot *trial.Slot, src *sharedSource) error {
 	defer slot.Close()
 	for {
 		// While a trial is alone, the next is left where another worker can take it.
-		p.machine.AwaitShared(acceptCtx)
+		slot.AwaitShared(acceptCtx)
 		task, err := src.next(acceptCtx)
 		if err != nil {
 			return err

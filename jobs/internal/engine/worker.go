@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"evalctl/artifacts"
@@ -19,7 +18,6 @@ import (
 	"evalctl/jobs/internal/format"
 	"evalctl/jobs/internal/spec"
 	"evalctl/jobs/internal/ticket"
-	"evalctl/jobs/internal/trial"
 )
 
 // WorkerOptions configure a worker. The zero value serves the default queue.
@@ -75,8 +73,6 @@ type Worker struct {
 	Name    string
 	started time.Time
 	buffer  *event.Buffer // of the log
-	// leftovers holds the errors of sweeps that have been logged, by their text.
-	leftovers sync.Map
 }
 
 // NewWorker returns a worker whose results go to the disk of stateDir.
@@ -98,17 +94,6 @@ func NewWorker(o WorkerOptions, stateDir string) (*Worker, error) {
 	pool.Log = event.New(buffer, name)
 	pool.StateDir = stateDir
 	return &Worker{Pool: pool, Name: name, started: time.Now(), buffer: buffer}, nil
-}
-
-// Sweep removes the scratch directories whose owners are done with them or died, and warns once of
-// each that cannot be removed.
-func (w *Worker) Sweep() {
-	for _, err := range atomicfile.RemoveOrphans(w.WorkDir, trial.ScratchPrefix) {
-		if _, logged := w.leftovers.LoadOrStore(err.Error(), true); !logged {
-			w.Log.Failure(event.WorkerWarning, diag.Storage.Errorf("a trial's scratch directory is left: %v", err).
-				Hintf("remove it as a user who may, and see that runners leave no other user's files")).Send()
-		}
-	}
 }
 
 func newWorkerName() string {
@@ -142,6 +127,7 @@ func (w *Worker) Work(ctx context.Context, source string, open func() (Consumer,
 	defer flushLog(ctx)
 	w.Log.Event(event.WorkerStart).Str("code", string(diag.Unsandboxed)).Str("version", w.Version).
 		Strs("queues", w.Queues).Int("slots", w.Slots).Str("source", source).Send()
+	w.Sweep()
 	err := w.work(ctx, open)
 	if err != nil {
 		w.Log.Failure(event.WorkerFail, err).Send()

@@ -76,7 +76,7 @@ var registry = [...]Kind{
 	{TrialStart, zerolog.InfoLevel, "trial started", "run_id, case_id, repeat, attempt, slot"},
 	{TrialFinish, zerolog.InfoLevel, "trial finished", "run_id, case_id, repeat, attempt, status, duration_ms, progress; code and error if it errored"},
 	{TrialRetry, zerolog.WarnLevel, "trial errored and will be retried", "run_id, case_id, repeat, attempt, status, duration_ms, code, error, backoff_ms"},
-	{TrialRestart, zerolog.WarnLevel, "the machine may have caused a failure; that step is executed again", "run_id, case_id, repeat, attempt, code, step, reason, duration_ms, alone"},
+	{TrialRestart, zerolog.WarnLevel, "the machine may have caused a failure; that step is executed again", "run_id, case_id, repeat, attempt, code, step, reason, duration_ms, alone; metrics if the runner reported any"},
 	{TrialPending, zerolog.WarnLevel, "trial cut off; it is still to do", "run_id, case_id, repeat, attempt, code, error"},
 }
 
@@ -174,6 +174,9 @@ func Restart(restart artifacts.Restart, alone bool) func(*zerolog.Event) {
 	return func(e *zerolog.Event) {
 		e.Str("code", string(diag.TrialRestarted)).Str("step", restart.Step).Str("reason", restart.Reason).
 			Int64("duration_ms", restart.DurationMS).Bool("alone", alone)
+		if len(restart.Metrics) > 0 {
+			e.Interface("metrics", restart.Metrics)
+		}
 	}
 }
 

@@ -35,6 +35,7 @@ func Execute(ctx context.Context, dir *artifacts.Run, fg Foreground) (*artifacts
 	if err != nil {
 		return nil, err
 	}
+	pool.Sweep()
 	changed := engine.NewSignal()
 	run, err := Open(dir, pool, changed.Send)
 	if err != nil {

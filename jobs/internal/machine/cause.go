@@ -18,13 +18,24 @@ const (
 	ScratchRemoved   Cause = "the directory around the workspace was removed or replaced"
 	WorkspaceRemoved Cause = "the workspace was removed"
 	DiskFull         Cause = "the disk was full"
+	HomeFull         Cause = "the disk of HOME or TMPDIR was full"
 	OutOfMemory      Cause = "the kernel killed a process for lack of memory"
 	ProcessLimit     Cause = "the limit on processes was reached"
 	Killed           Cause = "the command was killed"
 	Frozen           Cause = "the command was frozen or the machine suspended"
 	Overloaded       Cause = "the command timed out on an overloaded machine"
-	Reported         Cause = "the command printed an error that the machine or another trial can cause"
+	PrintedNoSpace   Cause = "the command printed that it had no space"
+	PrintedError     Cause = "the command printed an error that the machine or another trial can cause"
 )
+
+// IsCrash reports whether the cause is also a way in which programs go wrong by themselves. If a
+// trial brings it on itself, its result counts. The other causes leave nothing to judge.
+func (c Cause) IsCrash() bool {
+	return !slices.Contains([]Cause{SupervisorLost, ScratchRemoved, DiskFull, HomeFull, Frozen}, c)
+}
+
+// IsLackOfSpace reports whether the files of a trial that is only waiting can be behind the cause.
+func (c Cause) IsLackOfSpace() bool { return c == DiskFull || c == PrintedNoSpace }
 
 // Disturbance is a cause that overlapped a command. The zero Disturbance is none.
 type Disturbance struct {

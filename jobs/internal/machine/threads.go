@@ -12,7 +12,7 @@ const spareThreads = 24
 // ReserveThreads makes now the threads that this process may need later. The Go runtime aborts if
 // it cannot make one, as while a runner holds the limit on processes, but it keeps those it has.
 // Under a tight limit most of what is free is left to the trials.
-func (m *Machine) ReserveThreads(slots int) {
+func (m *Monitor) ReserveThreads(slots int) {
 	const freePerReserved = 4
 	wanted := int64(runtime.GOMAXPROCS(0) + slots + spareThreads)
 	m.mu.Lock()

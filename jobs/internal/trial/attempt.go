@@ -25,18 +25,14 @@ type attempt struct {
 	writer  *artifacts.TrialWriter // builds the trial's directory
 	history *history
 
-	dir        *attemptDir         // from prepare: the workspace, and the files beside it
-	runner     *launched           // from produce, if that ran a command
-	changes    *workspace.Changes  // from capture: what the runner did to the workspace
-	execution  artifacts.Execution // from capture: how the runner ended
-	evidence   score.Evidence      // from capture: what the scorers judge
-	scorerRuns []scorerRun         // from score
-	verdict    artifacts.Verdict
-
-	disturbance  disturbance   // the first in the current step
-	confirmed    machine.Cause // a disturbance that turned out to be the trial's own doing
-	captured     bool          // the trial's directory has the runner's files
-	hiddenCopied bool          // the workspace has the case's hidden files
+	dir       *attemptDir         // from prepare: the workspace, and the files beside it
+	runner    *launched           // from produce, if that ran a command
+	changes   *workspace.Changes  // from capture: what the runner did to the workspace
+	execution artifacts.Execution // from capture: how the runner ended
+	evidence  score.Evidence      // from capture: what the scorers judge
+	captured  bool                // from capture: the trial's directory has the runner's files
+	scoring   scoring             // from score
+	verdict   artifacts.Verdict
 }
 
 // producer does the work that a trial judges. A run has one of three:
@@ -57,51 +53,53 @@ type product interface {
 	score(ctx context.Context, a *attempt, scorer spec.Scorer) (artifacts.Score, error)
 }
 
-// execute takes the attempt through its four steps. It fails with [errDisturbed] if the runner's
+// execute takes the attempt through its four steps. It fails with a [disturbance] if the runner's
 // work cannot count.
 func (a *attempt) execute(ctx context.Context) error {
 	// 1. Prepare: the slot provides a directory with the case's starting tree.
 	if err := a.acquireDir(); err != nil {
-		return a.checkWrite(err)
+		return a.asDisturbance(err)
 	}
 	defer a.releaseDir()
 
 	// 2. Produce: the runner works in that tree, started by the slot's launcher.
 	work, err := a.producer.produce(ctx, a)
 	if err != nil {
-		return a.checkWrite(err)
+		return a.asDisturbance(err)
 	}
 
 	// 3. Capture: store its answer, logs and diff, before any scorer can change them.
-	if err := work.capture(a); err != nil {
-		return err
-	}
-	a.captured = true
+	err = work.capture(a)
+	a.captured = err == nil
 	if a.dir.removed() {
-		return a.setAside(machine.ScratchRemoved, a.disturbance.command)
+		return a.ownDisturbance(machine.ScratchRemoved, err)
+	}
+	if err != nil {
+		return err
 	}
 
 	// 4. Score, unless the runner failed and left nothing to judge.
-	duringRunner := a.disturbance
 	if !a.failed() {
 		if err := a.scoreUntilUndisturbed(ctx, work); err != nil {
 			return err
 		}
 	}
-	if a.passed() {
+	if a.passed() || a.runner == nil {
 		return nil
 	}
-	a.disturbance = duringRunner
-	return a.checkFailure(&a.history.runner)
+	return a.checkFailure(&a.history.runner, a.runner.overlap)
 }
 
+func (a *attempt) startingTree() []workspace.Layer { return a.c.Workspace.Under(a.snapshot.Dir) }
+
 func (a *attempt) acquireDir() error {
-	dir, err := a.slot.workspaces.acquire(a.c.Workspace.Under(a.snapshot.Dir))
+	dir, err := a.slot.workspaces.acquire(a.startingTree())
 	if err != nil {
 		return err
 	}
+	a.slot.group.dirs.Add(1)
 	a.dir = dir
-	a.evidence.Exists, a.evidence.Redactor = dir.workspace.Exists, a.env.redactor
+	a.evidence = score.Evidence{Exists: dir.workspace.Exists, Redactor: a.env.redactor}
 	return nil
 }
 
@@ -112,6 +110,7 @@ func (a *attempt) releaseDir() {
 	if err := a.slot.workspaces.release(a.dir); err != nil {
 		a.warn(diag.ScratchLeft.Warnf("%v; remove it as a user who may", err))
 	}
+	a.slot.group.dirs.Add(-1)
 	a.dir = nil
 }
 
@@ -143,7 +142,7 @@ func (freshProduct) score(ctx context.Context, a *attempt, scorer spec.Scorer) (
 
 // finish decides the trial's status, and completes its directory.
 func (a *attempt) finish() (*artifacts.Trial, error) {
-	for _, run := range a.scorerRuns {
+	for _, run := range a.scoring.runs {
 		if err := a.storeScorerFiles(run); err != nil {
 			return nil, err
 		}
@@ -152,7 +151,7 @@ func (a *attempt) finish() (*artifacts.Trial, error) {
 		return nil, err
 	}
 	v := a.verdict
-	v.ScoringMS = a.scoringTime().Milliseconds()
+	v.ScoringMS = a.scoring.duration().Milliseconds()
 	v.CaseID = a.c.ID
 	v.Repeat = a.key.Repeat
 	v.Attempt = a.key.Attempt

@@ -140,3 +140,25 @@ func (a *attempt) storeChanges() error {
 	}
 	return nil
 }
+
+// storeUncaptured stores the logs of a runner whose work could not be captured, and an empty diff.
+func (a *attempt) storeUncaptured() error {
+	a.writer.Discard() // It may have a part.
+	var res exec.Result
+	if a.runner != nil {
+		res = a.runner.Result
+	}
+	a.execution.DurationMS = res.Duration.Milliseconds()
+	a.evidence.Output = score.Output{Cap: a.run.Info.Runner.MaxOutputBytes}
+	if err := a.storeStreams(res); err != nil {
+		return err
+	}
+	if err := a.writer.Add(artifacts.PatchFile, nil); err != nil {
+		return fmt.Errorf("storing an empty patch: %w", err)
+	}
+	noChanges := artifacts.Diff{ChangedPaths: []artifacts.Change{}}
+	if err := a.writer.AddJSON(artifacts.DiffFile, noChanges); err != nil {
+		return fmt.Errorf("storing an empty diff: %w", err)
+	}
+	return nil
+}

@@ -9,13 +9,9 @@ package trial
 import (
 	"context"
 	"errors"
-	"fmt"
 	"syscall"
 
 	"evalctl/artifacts"
-	"evalctl/artifacts/diag"
-	"evalctl/exec"
-	"evalctl/jobs/internal/score"
 	"evalctl/jobs/internal/spec"
 )
 
@@ -80,17 +76,17 @@ func (e *Executor) Redact(text string) string { return e.env.redactor.String(tex
 // Execute makes one attempt and returns its directory, whole but not yet published. Whatever the
 // runner does gives a verdict. An error is the harness's own, and the trial is still to do.
 //
-// What the machine disturbs is executed again, by the rule in restart.go.
+// What the machine disturbs is executed again, by the rule in tries.go.
 func (e *Executor) Execute(ctx context.Context, slot *Slot, key Key, onRestart OnRestart) (*artifacts.Trial, error) {
 	c, err := e.snapshot.Case(key.Case)
 	if err != nil {
 		return nil, err
 	}
-	defer slot.endTurn()
+	defer slot.unlock()
 	h := &history{onRestart: onRestart}
 	for {
 		writer := e.run.NewTrial()
-		writer.OnFull = func() bool { return slot.wait(ctx, syscall.ENOSPC, true) }
+		writer.OnFull = func() bool { return slot.pauseInStep(ctx, syscall.ENOSPC, true) }
 		a := &attempt{Executor: e, slot: slot, c: c, key: key, history: h, writer: writer}
 		t, err := a.executeOnce(ctx)
 		if err == nil {
@@ -108,74 +104,20 @@ func (e *Executor) Execute(ctx context.Context, slot *Slot, key Key, onRestart O
 
 // executeOnce fails with [errRestart] if the whole attempt is to be executed again.
 func (a *attempt) executeOnce(ctx context.Context) (*artifacts.Trial, error) {
-	if err := a.awaitTurn(ctx, a.paid()); err != nil {
+	// A shutdown gives running trials time to finish, but this one has not begun.
+	startCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stopWatching := context.AfterFunc(a.slot.group.Stopping, cancel)
+	defer stopWatching()
+	if err := a.awaitStart(startCtx, a.paid()); err != nil {
 		return nil, err
 	}
 	err := a.execute(ctx)
-	switch {
-	case errors.Is(err, errDisturbed):
-		err = a.restartRunner()
-	case errors.Is(err, errWorkspaceLost):
-		a.recordRunner("the scorers were disturbed, and the workspace could not be put back as the runner left it")
-		err = errRestart
+	if d, disturbed := errors.AsType[*disturbance](err); disturbed {
+		err = a.restartRunner(d)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return a.finish()
-}
-
-// restartRunner returns [errRestart] after a disturbed runner, or else makes the trial an error.
-func (a *attempt) restartRunner() error {
-	d := a.disturbance
-	why := a.history.runner.exhausted(d.Cause)
-	switch {
-	case why == "":
-		a.countRestart(&a.history.runner, d.Disturbance)
-		a.recordRunner(string(d.Cause))
-		return errRestart
-	case d.err != nil:
-		return d.err // Nothing has run.
-	}
-	a.failRunner(diag.RunnerFailed, why)
-	a.verdict.Scores, a.scorerRuns = nil, nil
-	if a.captured {
-		return nil
-	}
-	return a.storeUncaptured()
-}
-
-// recordRunner records the runner's execution as set aside, if there was one.
-func (a *attempt) recordRunner(reason string) {
-	if a.runner == nil {
-		return
-	}
-	restart := artifacts.Restart{
-		Step:       runnerStep,
-		Reason:     reason,
-		DurationMS: a.runner.Duration.Milliseconds(),
-		Metrics:    a.execution.Metrics,
-	}
-	a.recordRestart(restart, *a.runner)
-}
-
-// storeUncaptured stores the logs of a runner whose work could not be captured, and an empty diff.
-func (a *attempt) storeUncaptured() error {
-	var res exec.Result
-	if a.runner != nil {
-		res = a.runner.Result
-	}
-	a.execution.DurationMS = res.Duration.Milliseconds()
-	a.evidence.Output = score.Output{Cap: a.run.Info.Runner.MaxOutputBytes}
-	if err := a.storeStreams(res); err != nil {
-		return err
-	}
-	if err := a.writer.Add(artifacts.PatchFile, nil); err != nil {
-		return fmt.Errorf("storing an empty patch: %w", err)
-	}
-	noChanges := artifacts.Diff{ChangedPaths: []artifacts.Change{}}
-	if err := a.writer.AddJSON(artifacts.DiffFile, noChanges); err != nil {
-		return fmt.Errorf("storing an empty diff: %w", err)
-	}
-	return nil
 }

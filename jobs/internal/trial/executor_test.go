@@ -34,7 +34,7 @@ func TestTrialThatAlwaysLosesItsSupervisorIsAnError(t *testing.T) {
 
 	wantEqual(t, readFile(t, log), "try\ntry\ntry\n")
 	wantEqual(t, trial.Verdict.ErrorCode, diag.RunnerFailed)
-	wantContains(t, trial.Verdict.Error, "was killed, 3 times in a row")
+	wantContains(t, trial.Verdict.Error, "was killed; it was disturbed 3 times in a row")
 	wantEqual(t, storedFile(t, trial, artifacts.OutputFile), "")
 }
 

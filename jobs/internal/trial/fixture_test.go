@@ -73,10 +73,10 @@ func withRunner(name string) artifacts.Info {
 // newTestSlot returns a slot that has a machine to itself, and waits for no shortage to end.
 func newTestSlot(t *testing.T, workDir string) *Slot {
 	t.Helper()
-	slot := NewSlot(SlotConfig{
-		Index: 3, WorkDir: workDir, Machine: machine.New(workDir), Stopping: t.Context(),
+	slot := NewSlots(4, SlotConfig{
+		WorkDir: workDir, Monitor: machine.NewMonitor(workDir), Stopping: t.Context(),
 		Wait: func(context.Context, error, bool) bool { return false },
-	})
+	})[3]
 	t.Cleanup(slot.Close)
 	return slot
 }
@@ -86,7 +86,7 @@ func stoppingSlot(t *testing.T) *Slot {
 	slot := newTestSlot(t, t.TempDir())
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	slot.shutdown = stopped
+	slot.group.Stopping = stopped
 	return slot
 }
 

@@ -1,9 +1,12 @@
 package trial
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
@@ -127,28 +130,115 @@ func TestScorerThatAlwaysLosesItsSupervisorGivesNoVerdict(t *testing.T) {
 	c.want("runner", 1)
 }
 
+// killedOnce is a scorer that does something, is killed the first time, and then ends as the rest says.
+func (c counter) killedOnce(id, before, after string) commandScorer {
+	return commandScorer{id, c.script(before + "; first " + id + " && kill -KILL $$; " + after)}
+}
+
+func TestWhatAScorerMadeBesideTheWorkspaceIsRemoved(t *testing.T) {
+	t.Parallel()
+	c := newCounter(t)
+	trial := executeSuite(t, newSuite(`printf done`, wantsDone, c.killedOnce("tests", "mkdir ../build || exit 1", "true")))
+
+	wantEqual(t, trial.Verdict.Status, artifacts.Pass)
+}
+
+func TestRemovedWorkspaceIsRebuiltAtItsPath(t *testing.T) {
+	t.Parallel()
+	c := newCounter(t)
+	trial := executeSuite(t, newSuite(`touch f; ln -s "$PWD/f" link; printf done`, wantsDone,
+		commandScorer{"tests", c.script(`first tests && rm -r "${EVALCTL_WORKSPACE%/*}"; test -e link`)}))
+
+	wantEqual(t, trial.Verdict.Status, artifacts.Pass)
+	wantEqual(t, stepsOf(trial), "scorers")
+}
+
+func TestFailureAfterAnInexactRestoreIsNoVerdict(t *testing.T) {
+	t.Parallel()
+	for scorer, want := range map[string]artifacts.Status{"true": artifacts.Fail, "touch .git/lock": artifacts.Error} {
+		c := newCounter(t)
+		// The pause lets the file system's clock move on.
+		trial := executeSuite(t, newSuite(`mkdir .git; printf done`, wantsDone,
+			c.killedOnce("tests", "sleep 0.02; "+scorer, "exit 1")))
+		wantEqual(t, trial.Verdict.Status, want)
+	}
+}
+
+func TestScorerKeepsItsFirstSoundVerdict(t *testing.T) {
+	t.Parallel()
+	c := newCounter(t)
+	trial := executeSuite(t, newSuite(`mkdir .git`, `{"id": "c", "task": "t", "expect": {"files_exist": [".git/made"]}}`,
+		commandScorer{"flaky", c.script(`! first flaky`)}, c.killedOnce("tests", "touch .git/made", "true")))
+
+	wantEqual(t, scoresOf(trial), []string{"file-exists fail", "flaky fail", "tests pass"})
+	c.want("flaky", 2)
+}
+
+func TestRunnerWhoseVerdictIsKnownGetsNoOtherChance(t *testing.T) {
+	t.Parallel()
+	c := newCounter(t)
+	// A FIFO is not stored, and so cannot be put back.
+	trial := executeSuite(t, newSuite(c.script(`mkfifo pipe; first runner || printf done`), wantsDone,
+		c.killedOnce("tests", "rm pipe", "true")))
+
+	wantEqual(t, trial.Verdict.Status, artifacts.Fail)
+	wantEqual(t, scoresOf(trial), []string{"exact fail"})
+	c.want("runner", 1)
+}
+
+func TestChangingCausesEarnNoMoreChances(t *testing.T) {
+	t.Parallel()
+	c := newCounter(t)
+	trial := executeSuite(t, newSuite(c.script(`count runner
+		first a && kill -KILL $$; first b && kill -KILL $PPID; first c && kill -KILL $$; printf done`), wantsDone))
+
+	wantEqual(t, trial.Verdict.Status, artifacts.Error)
+	c.want("runner", 3)
+}
+
 func TestWhenAStepIsExecutedAlone(t *testing.T) {
-	overlapped := machine.Disturbance{Cause: machine.OutOfMemory}
+	overlapped := &disturbance{Disturbance: machine.Disturbance{Cause: machine.OutOfMemory}}
 	var step tries
-	step.add(overlapped, false)
+	step.add(overlapped)
 	wantEqual(t, step.alone, false)
-	step.add(overlapped, false)
+	step.add(overlapped)
 	wantEqual(t, step.alone, true)
-	wantEqual(t, step.stands(machine.OutOfMemory), true)
-	wantEqual(t, step.stands(machine.ProcessLimit), false)
+	wantEqual(t, step.stands(overlapped), true)
 
 	step = tries{}
-	step.add(machine.Disturbance{Cause: machine.DiskFull, AtEnd: true}, false)
+	step.add(&disturbance{Disturbance: machine.Disturbance{Cause: machine.DiskFull, AtEnd: true}})
 	wantEqual(t, step.alone, true)
 }
 
 func TestShortageThatOutlastsATrialIsNotItsDoing(t *testing.T) {
-	killed := machine.Disturbance{Cause: machine.OutOfMemory, AtEnd: true}
+	killed := &disturbance{Disturbance: machine.Disturbance{Cause: machine.OutOfMemory, AtEnd: true}, outlasted: true}
 	var step tries
 	for range maxRestarts {
-		wantEqual(t, step.exhausted(killed.Cause), "")
-		step.add(killed, true)
-		wantEqual(t, step.stands(killed.Cause), false)
+		wantEqual(t, step.exhausted(killed), "")
+		step.add(killed)
+		wantEqual(t, step.stands(killed), false)
 	}
-	wantContains(t, step.exhausted(killed.Cause), "all 7 executions were disturbed")
+	wantContains(t, step.exhausted(killed), "all 7 executions were disturbed")
+}
+
+func TestTrialThatWaitsToBeAloneHoldsBackNewOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slots, started := NewSlots(3, SlotConfig{}), make(chan string, 3)
+		execute := func(slot *Slot, mode lockMode) {
+			if err := slot.lock(context.Background(), mode); err != nil {
+				t.Error(err)
+			}
+			defer slot.unlock()
+			started <- fmt.Sprint("slot ", slot.Index, " at minute ", time.Now().UTC().Minute())
+			time.Sleep(time.Minute)
+		}
+		go execute(slots[0], shared)
+		synctest.Wait()
+		go execute(slots[1], exclusive)
+		synctest.Wait()
+		execute(slots[2], shared)
+
+		got := []string{<-started, <-started, <-started}
+		wantEqual(t, got, []string{"slot 0 at minute 0", "slot 1 at minute 1", "slot 2 at minute 2"})
+	})
 }

@@ -2,7 +2,6 @@ package trial
 
 import (
 	"context"
-	"errors"
 
 	"evalctl/artifacts"
 	"evalctl/jobs/internal/spec"
@@ -24,7 +23,7 @@ func (p commandProducer) produce(ctx context.Context, a *attempt) (product, erro
 		cmd.Stdin = dir.taskFile()
 	}
 	ended, err := a.launch(ctx, launchSpec{"the runner", cmd, p.runner.TimeoutSeconds, p.runner.MaxOutputBytes})
-	if err != nil && !errors.Is(err, errDisturbed) {
+	if !ended.ran() {
 		return nil, err
 	}
 	a.runner = &ended

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -28,17 +29,20 @@ func (a *attempt) launchScorer(ctx context.Context, scorer spec.Scorer) (launche
 	vars["EVALCTL_SCORER_DIR"] = dir.path(spec.ScorerDir)
 	vars["EVALCTL_OUTPUT_TRUNCATED"] = strconv.FormatBool(a.execution.OutputTruncated)
 	name := "scorer " + scorer.ID
-	return a.launch(ctx, launchSpec{name, a.command(line, vars), scorer.TimeoutSeconds, scorer.MaxOutputBytes})
+	ended, err := a.launch(ctx, launchSpec{name, a.command(line, vars), scorer.TimeoutSeconds, scorer.MaxOutputBytes})
+	a.scoring.elapsed += ended.Duration
+	a.scoring.overlap = cmp.Or(a.scoring.overlap, ended.overlap)
+	return ended, err
 }
 
 func (a *attempt) copyHiddenOnce() error {
-	if a.hiddenCopied {
+	if a.scoring.hiddenCopied {
 		return nil
 	}
 	if err := a.dir.workspace.Overlay(a.c.Hidden.Under(a.snapshot.Dir)); err != nil {
 		return fmt.Errorf("copying the hidden files: %w", err)
 	}
-	a.hiddenCopied = true
+	a.scoring.hiddenCopied = true
 	return nil
 }
 
@@ -53,7 +57,9 @@ func (a *attempt) newScorerDir() (commandDir, error) {
 	if err := private.Mkdir(string(dir)); err != nil {
 		return "", fmt.Errorf("making a scorer's directory: %w", err)
 	}
-	a.dir.scorerDirs = append(a.dir.scorerDirs, dir)
+	if err := a.dir.noteScoringBegins(dir); err != nil {
+		return "", fmt.Errorf("listing the attempt's directory: %w", err)
+	}
 	if err := a.writeInputs(dir, a.c.JSON(), spec.RunnerDir, spec.ScorerDir); err != nil {
 		return "", err
 	}

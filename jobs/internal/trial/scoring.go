@@ -1,49 +1,111 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	"evalctl/artifacts"
-	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/score"
 	"evalctl/jobs/internal/spec"
 )
 
+// scoring is the state of an attempt's last step.
+type scoring struct {
+	// runs has the latest execution of each command scorer that may count.
+	runs []scorerRun
+	// inexact is set once the workspace is restored, but may not be just as the runner left it.
+	inexact bool
+
+	// The rest is of the current execution of the scorers.
+	hiddenCopied bool
+	elapsed      time.Duration
+	// overlap is its first disturbance. That counts for later scorers too, since an earlier one may
+	// have built what they test.
+	overlap *disturbance
+}
+
+// errInexact means that a scorer failed in a workspace that a disturbed execution may have spoilt.
+var errInexact = errors.New("after a disturbance, the workspace could not be put back exactly as the runner left it")
+
 // scoreUntilUndisturbed scores the work, and again while the machine may have caused a failure.
 // The runner has been paid for, so it is left out of that if at all possible.
 func (a *attempt) scoreUntilUndisturbed(ctx context.Context, work product) error {
 	for {
-		a.disturbance = disturbance{}
-		err := a.checkWrite(a.scoreAll(ctx, work))
-		if !errors.Is(err, errDisturbed) {
-			return err
-		}
-		if why := a.history.scorers.exhausted(a.disturbance.Cause); why != "" {
-			a.verdict.ErrorCode, a.verdict.Error = diag.ScorerFailed, "the scorers gave no verdict: "+why
+		err := a.asDisturbance(a.scoreAll(ctx, work))
+		if errors.Is(err, errInexact) {
+			a.giveUpScoring(err.Error())
 			return nil
 		}
-		if err := a.restartScorers(ctx); err != nil {
+		d, disturbed := errors.AsType[*disturbance](err)
+		if !disturbed {
+			return err
+		}
+		// This holds for a write of our own too: the runner may be why it fails, and would be each time.
+		if why := a.history.scorers.exhausted(d); why != "" {
+			a.giveUpScoring(why)
+			return nil
+		}
+		err = a.restartScorers(ctx, d)
+		if errors.Is(err, errWorkspaceLost) {
+			return a.scoreWithoutWorkspace()
+		}
+		if err != nil {
 			return err
 		}
 	}
 }
 
+// scoreWithoutWorkspace starts the whole attempt again, unless that would only give a runner whose
+// verdict is known another chance.
+func (a *attempt) scoreWithoutWorkspace() error {
+	if a.runner != nil && a.decided() {
+		a.giveUpScoring(errWorkspaceLost.Error())
+		return nil
+	}
+	return a.restartAll(errWorkspaceLost.Error())
+}
+
+// giveUpScoring leaves out the scorers that have no result yet.
+func (a *attempt) giveUpScoring(why string) {
+	if a.decided() {
+		a.warn(diag.TrialRestarted.Warnf("scorers that could not change the verdict were left out: %s", why))
+		return
+	}
+	a.verdict.ErrorCode, a.verdict.Error = diag.ScorerFailed, "the scorers gave no verdict: "+why
+}
+
+// decided reports whether the scores so far leave nothing for the other scorers to decide.
+func (a *attempt) decided() bool {
+	undecided := func(s spec.Scorer) bool { return s.Required && s.Applies(a.c) && !a.hasScore(s) }
+	return !a.passed() || !slices.ContainsFunc(a.snapshot.Scorers, undecided)
+}
+
+func (a *attempt) hasScore(scorer spec.Scorer) bool {
+	return slices.ContainsFunc(a.verdict.Scores, func(s artifacts.Score) bool { return s.ID == scorer.ID })
+}
+
 // scoreAll collects the verdict of each scorer that applies to the case. The snapshot lists the
 // built-ins first, so that hidden files cannot satisfy them.
+//
+// A scorer keeps its first sound verdict. After a restart, a command that has one is executed only
+// for what it leaves to the next, such as a build.
 func (a *attempt) scoreAll(ctx context.Context, work product) error {
 	for _, scorer := range a.snapshot.Scorers {
-		if !scorer.Applies(a.c) {
+		scored := a.hasScore(scorer)
+		if !scorer.Applies(a.c) || scored && scorer.Name != spec.Command {
 			continue
 		}
 		result, err := work.score(ctx, a, scorer)
 		if err != nil {
 			return err
 		}
-		a.verdict.Scores = append(a.verdict.Scores, result)
+		if !scored {
+			a.verdict.Scores = append(a.verdict.Scores, result)
+		}
 	}
 	return nil
 }
@@ -55,88 +117,35 @@ func (a *attempt) runScorer(ctx context.Context, scorer spec.Scorer) (artifacts.
 		return score.BuiltIn(scorer, a.c.Expect, a.evidence), nil
 	}
 	ended, err := a.launchScorer(ctx, scorer)
-	if err != nil && !errors.Is(err, errDisturbed) {
-		return artifacts.Score{}, err
+	result := score.Command(scorer, ended.Result, a.env.redactor)
+	if err == nil && !result.OK {
+		err = a.checkScorerFailure(scorer, ended, result)
 	}
 	if err != nil {
-		a.scorerRuns = append(a.scorerRuns, scorerRun{scorer, ended.Result, score.Broken(scorer, string(a.disturbance.Cause))})
-		return artifacts.Score{}, err
+		result = score.Broken(scorer, err.Error())
 	}
-	result := score.Command(scorer, ended.Result, a.env.redactor)
-	if result.ErrorCode != "" && a.slot.stopping() {
-		return artifacts.Score{}, ErrShutdown
+	if ended.ran() && !a.hasScore(scorer) {
+		others := slices.DeleteFunc(a.scoring.runs, func(run scorerRun) bool { return run.scorer.ID == scorer.ID })
+		a.scoring.runs = append(others, scorerRun{scorer, ended.Result, result})
 	}
-	a.scorerRuns = append(a.scorerRuns, scorerRun{scorer, ended.Result, result})
-	if result.OK {
-		return result, nil
-	}
-	// A disturbance of an earlier scorer counts too, since that one may have built what this one tests.
-	a.noteDisturbance(ended.seen.Suspect(ended.Result), ended)
-	return result, a.checkFailure(&a.history.scorers)
+	return result, err
 }
 
-func (a *attempt) scoringTime() (sum time.Duration) {
-	for _, run := range a.scorerRuns {
+// checkScorerFailure fails unless a scorer's failure is to be believed.
+func (a *attempt) checkScorerFailure(scorer spec.Scorer, ended launched, result artifacts.Score) error {
+	if result.ErrorCode != "" && a.slot.stopping() {
+		return ErrShutdown
+	}
+	d := cmp.Or(a.scoring.overlap, a.newDisturbance(ended.seen.Suspect(ended.Result), ended))
+	if d == nil && a.scoring.inexact && !a.hasScore(scorer) {
+		return errInexact
+	}
+	return a.checkFailure(&a.history.scorers, d)
+}
+
+func (s scoring) duration() (sum time.Duration) {
+	for _, run := range s.runs {
 		sum += run.result.Duration
 	}
 	return sum
-}
-
-// restartScorers sets the scorers' execution aside, undoes it, and waits for the turn of the next.
-func (a *attempt) restartScorers(ctx context.Context) error {
-	d := a.disturbance
-	restart := artifacts.Restart{Step: scorersStep, Reason: string(d.Cause), DurationMS: a.scoringTime().Milliseconds()}
-	a.verdict.Scores, a.scorerRuns = nil, nil
-	a.hiddenCopied, a.confirmed = false, ""
-
-	err := a.restoreWorkspace()
-	if errors.Is(err, errWorkspaceLost) {
-		a.releaseDir()
-	}
-	a.countRestart(&a.history.scorers, d.Disturbance)
-	a.recordRestart(restart, d.command)
-	if err != nil && !atomicfile.IsFull(err) {
-		return err
-	}
-
-	// What the scorers wrote in ignored paths may be left, and be what keeps the disk full.
-	mayHoldSpace := a.changes.IgnoredChanged()
-	for atomicfile.IsFull(err) && a.slot.wait(ctx, err, !mayHoldSpace) {
-		err = a.restoreWorkspace()
-	}
-	if err == nil {
-		err = a.awaitTurn(ctx, !mayHoldSpace)
-	}
-	if atomicfile.IsFull(err) && mayHoldSpace {
-		return errWorkspaceLost
-	}
-	return err
-}
-
-// restoreWorkspace puts the workspace back as the runner left it, since a scorer may not work a
-// second time in what it has changed. It fails with [errWorkspaceLost] if that cannot be done.
-func (a *attempt) restoreWorkspace() error {
-	if a.runner == nil {
-		return errWorkspaceLost // The work of the other producers is free to make again.
-	}
-	if a.dir == nil || a.dir.removed() || a.dir.workspaceRemoved() {
-		if a.changes.IgnoredChanged() {
-			return errWorkspaceLost
-		}
-		a.releaseDir()
-		if err := a.acquireDir(); err != nil {
-			return err
-		}
-	}
-	if err := a.dir.removeScorerDirs(); err != nil {
-		return err
-	}
-	restored, err := a.dir.workspace.Restore(a.changes, a.snapshot.Ignore)
-	if err != nil {
-		return fmt.Errorf("restoring the workspace: %w", err)
-	}
-	if !restored {
-		return errWorkspaceLost
-	}
-	return nil
 }

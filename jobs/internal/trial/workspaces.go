@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,13 +28,15 @@ type workspaceProvider struct {
 // attemptDir is where one attempt works.
 type attemptDir struct {
 	// root holds the runner's files, the workspace, and a directory for each command scorer.
-	root       commandDir
-	workspace  *workspace.Workspace
-	scorerDirs []commandDir
+	root      commandDir
+	workspace *workspace.Workspace
 	// lock keeps sweeps of the work directory from removing root while this process lives.
 	lock *atomicfile.Lock
 	// made describes root as it was made.
 	made os.FileInfo
+	// scoringBegan is by the file system's clock, and beforeScoring is what root held then.
+	scoringBegan  time.Time
+	beforeScoring []string
 }
 
 // removed reports whether root is gone, or is another directory.
@@ -41,15 +45,38 @@ func (d *attemptDir) removed() bool {
 	return err != nil || !os.SameFile(info, d.made)
 }
 
-// removeScorerDirs frees the space that the scorers took beside the workspace.
-func (d *attemptDir) removeScorerDirs() error {
-	if err := d.root.repair(); err != nil {
+// noteScoringBegins is given each scorer's directory when that has just been made.
+func (d *attemptDir) noteScoringBegins(scorerDir commandDir) error {
+	if !d.scoringBegan.IsZero() {
+		return nil
+	}
+	info, err := os.Lstat(string(scorerDir))
+	if err != nil {
 		return err
 	}
-	for _, dir := range d.scorerDirs {
-		_ = atomicfile.RemoveAll(string(dir)) // Each scorer gets a new one, so what is left harms none.
+	names, err := atomicfile.Names(string(d.root))
+	if err != nil {
+		return err
 	}
-	d.scorerDirs = nil
+	d.scoringBegan = info.ModTime()
+	d.beforeScoring = slices.DeleteFunc(names, func(name string) bool { return name == info.Name() })
+	return nil
+}
+
+// removeScorersFiles removes what has been added beside the workspace since scoring began.
+func (d *attemptDir) removeScorersFiles() error {
+	if err := d.root.repair(); err != nil || d.scoringBegan.IsZero() {
+		return err
+	}
+	names, err := atomicfile.Names(string(d.root))
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if !slices.Contains(d.beforeScoring, name) {
+			_ = atomicfile.RemoveAll(d.root.path(name)) // What stays is found to have been touched.
+		}
+	}
 	return nil
 }
 
@@ -72,13 +99,40 @@ func (p *workspaceProvider) acquire(layers []workspace.Layer) (*attemptDir, erro
 	return dir, nil
 }
 
-func (d *attemptDir) fill(layers []workspace.Layer) (err error) {
-	d.made, err = os.Lstat(string(d.root))
+// renew makes the directory anew, at the same path, since the runner's files may hold that path.
+func (p *workspaceProvider) renew(dir *attemptDir, layers []workspace.Layer) error {
+	root := string(dir.root)
+	dir.lock.Unlock()
+	if err := atomicfile.RemoveAll(root); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(p.workDir, 0o700); err != nil {
+		return err
+	}
+	var private atomicfile.Perm
+	if err := private.Mkdir(root); err != nil {
+		return err
+	}
+	lock, err := atomicfile.TryLock(root)
 	if err != nil {
 		return err
 	}
-	d.workspace, err = workspace.Create(d.root.path(workspaceName), layers)
-	return err
+	*dir = attemptDir{root: dir.root, lock: lock}
+	return dir.fill(layers)
+}
+
+// fill leaves d counting as removed if it fails.
+func (d *attemptDir) fill(layers []workspace.Layer) error {
+	made, err := os.Lstat(string(d.root))
+	if err != nil {
+		return err
+	}
+	w, err := workspace.Create(d.root.path(workspaceName), layers)
+	if err != nil {
+		return err
+	}
+	d.made, d.workspace = made, w
+	return nil
 }
 
 func (p *workspaceProvider) makeRoot() (string, *atomicfile.Lock, error) {

@@ -1,8 +1,12 @@
 package workspace
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"path"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -13,31 +17,31 @@ import (
 // of those, so [Workspace.Restore] leaves all ignored paths as they are.
 func (c *Changes) IgnoredChanged() bool { return c.ignoredChanged }
 
-// Restore undoes all that happened to the workspace since left was found and saved.
+// Restore undoes all that happened to the workspace since the runner's changes were saved.
 // What nobody has touched stays as it is, so a change that could not be stored is a loss only if it
 // was. The result is false after such a loss.
-func (w *Workspace) Restore(left *Changes, ignore []glob.Glob) (restored bool, err error) {
-	if left.dropped > 0 || slices.ContainsFunc(left.changes, func(c change) bool { return c.unreadable }) {
+func (w *Workspace) Restore(saved *Changes, ignore []glob.Glob) (restored bool, err error) {
+	if saved.dropped > 0 || slices.ContainsFunc(saved.changes, func(c change) bool { return c.unreadable }) {
 		return false, nil
 	}
-	if !left.ignoredChanged {
+	if !saved.ignoredChanged {
 		ignore = nil // The baseline has them as the runner left them.
 	}
-	r := &restorer{Workspace: w, left: make(map[string]*change, len(left.changes)), copies: left.copies}
-	for i := range left.changes {
-		r.left[left.changes[i].name] = &left.changes[i]
+	r := &restorer{Workspace: w, saved: make(map[string]*change, len(saved.changes)), copies: saved.copies}
+	for i := range saved.changes {
+		r.saved[saved.changes[i].name] = &saved.changes[i]
 	}
 	untouched, ok, err := r.undoLaterChanges(ignore)
 	if err != nil || !ok {
 		return false, err
 	}
-	touched := slices.DeleteFunc(slices.Clone(left.changes), func(c change) bool { return untouched[c.name] })
+	touched := slices.DeleteFunc(slices.Clone(saved.changes), func(c change) bool { return untouched[c.name] })
 	return r.redo(touched)
 }
 
 type restorer struct {
 	*Workspace
-	left   map[string]*change // the runner's changes, by name
+	saved  map[string]*change // the runner's changes, by name
 	copies map[string]node
 }
 
@@ -54,7 +58,7 @@ func (r *restorer) undoLaterChanges(ignore []glob.Glob) (untouched map[string]bo
 		untouched = map[string]bool{}
 		var later []change
 		for _, c := range now.changes {
-			if left := r.left[c.name]; left != nil && sameEntry(left.after, c.after) {
+			if saved := r.saved[c.name]; saved != nil && sameEntry(saved.after, c.after) {
 				untouched[c.name] = true
 			} else {
 				later = append(later, c)
@@ -140,7 +144,7 @@ func (r *restorer) canRedo(c change) bool {
 
 // restoreDirModes comes last, since a builder gives the plain mode to each directory that it writes in.
 func (r *restorer) restoreDirModes() error {
-	for name, c := range r.left {
+	for name, c := range r.saved {
 		if !c.after.isDir() {
 			continue
 		}
@@ -149,6 +153,23 @@ func (r *restorer) restoreDirModes() error {
 		}
 	}
 	return nil
+}
+
+// TouchedSince reports whether a path below dir, of those that counts accepts, was made or changed
+// after a time of the file system's clock. What cannot be seen counts as touched.
+func TouchedSince(dir string, since time.Time, counts func(name string) bool) bool {
+	errTouched := errors.New("touched")
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || name == "." || !counts(name) {
+			return err
+		}
+		st, err := lstat(under(dir, name))
+		if err == nil && st.ctime > since.UnixNano() {
+			return errTouched
+		}
+		return err
+	})
+	return err != nil
 }
 
 // clear removes whatever has the name.

@@ -1,48 +1,19 @@
 package machine
 
 import (
-	"context"
+	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"evalctl/exec"
 )
 
-func TestTrialThatWaitsToBeAloneHoldsBackNewOnes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		m := New("")
-		started := make(chan string, 3)
-		execute := func(name string, alone bool) {
-			release, err := m.Acquire(context.Background(), alone)
-			if err != nil {
-				t.Error(err)
-				return
-			}
-			defer release()
-			started <- name + " at " + time.Now().UTC().Format("04")
-			time.Sleep(time.Minute)
-		}
-		go execute("first", false)
-		synctest.Wait()
-		go execute("alone", true)
-		synctest.Wait()
-		execute("last", false)
-
-		got := []string{<-started, <-started, <-started}
-		if want := []string{"first at 00", "alone at 01", "last at 02"}; !slices.Equal(got, want) {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	})
-}
-
 func TestOnlyCommandsThatOverlapAShortageAreTold(t *testing.T) {
-	m := New(t.TempDir())
+	m := NewMonitor(t.TempDir())
 	before := m.Watch().End(exec.Result{})
 	watch := m.Watch()
 	m.Note(ProcessLimit)
@@ -52,7 +23,7 @@ func TestOnlyCommandsThatOverlapAShortageAreTold(t *testing.T) {
 	if before.Cause != "" || during.Cause != ProcessLimit || after.Cause != "" {
 		t.Errorf("before %+v, during %+v, after %+v", before, during, after)
 	}
-	if m.Lasts(ProcessLimit) {
+	if m.Persists(ProcessLimit) {
 		t.Error("no process can be started")
 	}
 }
@@ -70,19 +41,20 @@ func TestSignsInAResult(t *testing.T) {
 		{exec.Result{ExitCode: -1, Signal: syscall.SIGSEGV}, ""},
 		{exec.Result{ExitCode: 134}, ""},
 		{exec.Result{ExitCode: 1, Frozen: time.Minute}, Frozen},
-		{said("OSError: [Errno 122] Disk quota exceeded"), Reported},
-		{said("sh: 1: Cannot fork\n"), Reported},
-		{said("bash: fork: retry: Resource temporarily unavailable"), Reported},
-		{said("fork/exec /usr/bin/git: resource temporarily unavailable"), Reported},
-		{said("make: *** [Makefile:2: test] Killed\n"), Reported},
-		{said("test.sh: line 1: 12 Killed                  pytest\n"), Reported},
-		{said("signal: killed\nFAIL"), Reported},
-		{said("Error: listen EADDRINUSE: address already in use :::3000"), Reported},
+		{said("OSError: [Errno 122] Disk quota exceeded"), PrintedNoSpace},
+		{said("sh: 1: Cannot fork\n"), PrintedError},
+		{said("bash: fork: retry: Resource temporarily unavailable"), PrintedError},
+		{said("fork/exec /usr/bin/git: resource temporarily unavailable"), PrintedError},
+		{said("make: *** [Makefile:2: test] Killed\n"), PrintedError},
+		{said("test.sh: line 1: 12 Killed                  pytest\n"), PrintedError},
+		{said("signal: killed\nFAIL"), PrintedError},
+		{said("Error: listen EADDRINUSE: address already in use :::3000"), PrintedError},
 		{said("read tcp: resource temporarily unavailable"), ""},
 		{said("Killed 3 monsters, want 4"), ""},
 		{said("Cannot fork" + strings.Repeat("\nok", 1<<20)), ""},
 	} {
-		if got := New(t.TempDir()).Watch().End(c.result).Suspect(c.result).Cause; got != c.want {
+		seen := NewMonitor(t.TempDir()).Watch().End(c.result)
+		if got := cmp.Or(seen.Cause, seen.Suspect(c.result).Cause); got != c.want {
 			t.Errorf("%.200v: got %q, want %q", c.result, got, c.want)
 		}
 	}
@@ -141,7 +113,7 @@ func writeFile(t *testing.T, path, text string) {
 }
 
 func BenchmarkWatch(b *testing.B) {
-	m := New(b.TempDir())
+	m := NewMonitor(b.TempDir())
 	for b.Loop() {
 		m.Watch().End(exec.Result{})
 	}

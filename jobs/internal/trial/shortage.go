@@ -1,0 +1,84 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"syscall"
+
+	"evalctl/artifacts/atomicfile"
+	"evalctl/artifacts/diag"
+	"evalctl/jobs/internal/machine"
+)
+
+// A slot that waits for a shortage holds no lock meanwhile, since what it lacks may be in the hands
+// of a trial that waits for the lock.
+
+// pause waits a moment for a shortage to end, and reports whether to try again. See
+// [SlotConfig.Wait] for hold.
+func (s *Slot) pause(ctx context.Context, shortage error, hold bool) bool {
+	s.unlock()
+	if s.stopping() && !hold {
+		return false
+	}
+	if !atomicfile.IsFull(shortage) && s.group.Monitor.Idle() > 0 {
+		s.group.closeIdleLaunchers()
+	}
+	return s.group.Wait(ctx, shortage, hold)
+}
+
+// pauseInStep is pause in the middle of a step, which goes on with the lock that it had.
+func (s *Slot) pauseInStep(ctx context.Context, shortage error, hold bool) bool {
+	mode := s.locked
+	return s.pause(ctx, shortage, hold) && s.lock(ctx, mode) == nil
+}
+
+// awaitStart waits until a step may be executed: the machine is short of nothing that it is known
+// to need, and the slot has the lock.
+func (a *attempt) awaitStart(ctx context.Context, hold bool) error {
+	for {
+		if shortage := a.shortage(); shortage != nil {
+			if !a.slot.pause(ctx, shortage, hold) {
+				return shortage
+			}
+			continue
+		}
+		if err := a.slot.lock(ctx, a.history.lockMode()); err != nil {
+			return err
+		}
+		if a.shortage() == nil { // The lock may have taken long.
+			return a.awaitMemory(ctx)
+		}
+	}
+}
+
+func (a *attempt) shortage() error {
+	monitor := a.slot.group.Monitor
+	switch {
+	case monitor.Persists(machine.DiskFull):
+		return fmt.Errorf("the work directory %s is full: %w", a.slot.group.WorkDir, syscall.ENOSPC)
+	case monitor.Persists(machine.ProcessLimit):
+		return outOfResources("no process can be started: %s", machine.ProcessLimit)
+	case a.history.lastCause == machine.HomeFull && monitor.Persists(machine.HomeFull):
+		return diag.JobTransient.Errorf("a scorer cannot run: %s", machine.HomeFull).Hintf("free space there")
+	}
+	return nil
+}
+
+// awaitMemory gives another program that holds the memory some time to free it. What is left may be
+// enough, so the step is executed in any case.
+func (a *attempt) awaitMemory(ctx context.Context) error {
+	if a.history.lastCause != machine.OutOfMemory || a.slot.locked != exclusive {
+		return nil
+	}
+	for a.slot.group.Monitor.Persists(machine.OutOfMemory) {
+		if !a.slot.pause(ctx, outOfResources("half of the memory is in use with no trial running"), false) {
+			break
+		}
+	}
+	return a.slot.lock(ctx, exclusive)
+}
+
+func outOfResources(format string, args ...any) error {
+	return diag.JobTransient.Errorf(format, args...).
+		Hintf("raise the limits on processes and memory, or execute fewer trials at once")
+}
