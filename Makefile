@@ -10,7 +10,7 @@ LDFLAGS := -X evalctl/cmd/internal/cmdline.commit=$(COMMIT)
 # The flag library's own documentation code is unused, and would slow every start.
 TAGS := urfave_cli_no_docs
 
-.PHONY: build demo test test-short compat lint docs soak bench dist clean
+.PHONY: build demo test test-short compat lint docs soak simulate bench dist clean
 
 # Builds both binaries into bin/.
 build:
@@ -51,6 +51,10 @@ docs:
 soak:
 	EVALCTL_CHAOS_KILLS=500 EVALCTL_NEIGHBOUR_CASES=300 \
 		$(GO) test ./cmd/evalctl -run '^(TestChaos|TestHarmfulNeighbours)$$' -v -count=1 -parallel 1 -timeout 30m
+
+# The statistics in every design of the grid.
+simulate:
+	EVALCTL_SIMULATE=1 $(GO) test ./artifacts/internal/stats -run '^TestSimulationFull$$' -v -count=1 -timeout 2h
 
 # BENCH holds the benchmark's arguments.
 bench: build

@@ -140,7 +140,7 @@ func Registry() []Entry {
 		{NoWorker, ExitOK, "no live worker serves the job's queue"},
 		{InferctlAbsent, ExitOK, "--inferctl-task has no effect"},
 		{TrialRestarted, ExitOK, "the machine may have caused a command's failure, so the command was executed again"},
-		{BudgetUnreported, ExitOK, "no trial reported a metric that --budget limits"},
+		{BudgetUnreported, ExitOK, "some or all trials did not report a metric that --budget limits"},
 		{CasesUnmatched, ExitOK, "some cases are in only one of the compared runs, and do not count"},
 		{CasesChanged, ExitOK, "some compared or rescored cases were defined differently in the two runs"},
 		{NoEffect, ExitOK, "something that was asked for changes nothing; the message says what"},

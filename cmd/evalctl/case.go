@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -35,6 +36,8 @@ type caseData struct {
 	Added     int  `json:"added"`
 	Unchanged int  `json:"unchanged"`
 	CaseCount int  `json:"case_count"`
+	// Repeated counts those of Unchanged that an earlier row of the input gave.
+	Repeated int `json:"repeated"`
 	// Case is set when it was given by flags.
 	Case *caseFlags `json:"case,omitempty"`
 }
@@ -137,12 +140,18 @@ func replyAdded(c *call, dir string, added suite.Added, given *caseFlags) error 
 		return err
 	}
 	data := caseData{Suite: name, Created: added.Created > 0, Added: added.Created, Unchanged: added.Existing,
-		CaseCount: added.CaseCount, Case: given}
+		CaseCount: added.CaseCount, Repeated: added.Repeated, Case: given}
 	switch {
 	case added.Created+added.Existing > 1:
 		c.suggest("look for problems", "evalctl", "validate", c.arg(0))
-		return c.replyf(data, "Added %s to %s, which now has %d; %d were there already.", count(added.Created, "case"),
-			dir, added.CaseCount, added.Existing)
+		text := fmt.Sprintf("Added %s to %s, which now has %d", count(added.Created, "case"), dir, added.CaseCount)
+		if old := added.Existing - added.Repeated; old > 0 {
+			text += fmt.Sprintf("; %d were there already", old)
+		}
+		if added.Repeated > 0 {
+			text += "; left out " + count(added.Repeated, "repeated row")
+		}
+		return c.replyf(data, "%s.", text)
 	case data.Created:
 		data.ID = added.LastID
 		return c.replyf(data, "Added case %s to %s, which now has %d.", data.ID, dir, added.CaseCount)
