@@ -115,14 +115,26 @@ func (k *kernel) findProcessLimits(dirs []string) {
 // atProcessLimit reports whether not even a shell with one child could start.
 func (k *kernel) atProcessLimit() bool { return k.freeTasks(2) < 2 }
 
+// nearUncountedLimit reports whether a fork may have been refused by a limit whose refusals the
+// kernel does not count. A command that was refused has freed its own processes when it is asked.
+func (k *kernel) nearUncountedLimit() bool {
+	margin := min(16, k.userTasks/4)
+	return k.freeOfUncountedLimits(margin) < margin
+}
+
 // freeTasks is how many more threads can be made, or enough if there are more than that.
 func (k *kernel) freeTasks(enough int64) int64 {
-	all := countTasks()
-	free := min(enough, k.systemTasks-all)
+	free := k.freeOfUncountedLimits(enough)
 	for _, cgroup := range k.pidLimits {
 		used, _ := readNumber(cgroup.dir+"/pids.current", "")
 		free = min(free, cgroup.limit-used)
 	}
+	return free
+}
+
+func (k *kernel) freeOfUncountedLimits(enough int64) int64 {
+	all := countTasks()
+	free := min(enough, k.systemTasks-all)
 	// One user's threads take long to count, and are at most all.
 	if k.userTasks-all < free {
 		free = min(free, k.userTasks-countTasksOfUser())

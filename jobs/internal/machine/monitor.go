@@ -91,10 +91,7 @@ func (m *Monitor) set(cause Cause, present bool) {
 // sampleAndRepeat goes on for as long as commands run, so an idle worker has no timer.
 func (m *Monitor) sampleAndRepeat() {
 	m.kernel.refresh()
-	m.sampleCheaply()
-	if m.kernel.atProcessLimit() {
-		m.set(ProcessLimit, true)
-	}
+	m.sample()
 	m.stalled = m.kernel.stalled()
 	m.sampling = true
 	time.AfterFunc(sampleInterval, func() {
@@ -107,13 +104,13 @@ func (m *Monitor) sampleAndRepeat() {
 	})
 }
 
-// sampleCheaply takes a few system calls, and so can follow every command.
-func (m *Monitor) sampleCheaply() {
+// sample takes a few system calls, and so can follow every command.
+func (m *Monitor) sample() {
 	m.set(DiskFull, isFull(m.workDir))
 	if m.kernel.memoryKills.rose() {
 		m.set(OutOfMemory, true)
 	}
-	if m.kernel.refusedForks.rose() {
+	if m.kernel.refusedForks.rose() || m.kernel.nearUncountedLimit() {
 		m.set(ProcessLimit, true)
 	}
 }

@@ -51,7 +51,7 @@ func (w Watch) End(res exec.Result) Observation {
 	if res.Duration > 0 { // It started.
 		m.lastEnd = time.Now()
 	}
-	m.sampleCheaply()
+	m.sample()
 
 	seen := Observation{Disturbance: w.disturbance(res), DiskFullAtEnd: m.present[DiskFull]}
 	if res.TimedOut {

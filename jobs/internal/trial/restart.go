@@ -72,6 +72,9 @@ func (a *attempt) countRestart(step *tries, d *disturbance) {
 	d.outlasted = a.slot.group.Monitor.Persists(d.Cause)
 	step.add(d)
 	a.history.lastCause = d.Cause
+	if d.crowded {
+		a.slot.unlock() // The trials that wait go first, and take their directories away.
+	}
 }
 
 // restartRunner returns [errRestart] after a disturbed runner, or else makes the trial an error.

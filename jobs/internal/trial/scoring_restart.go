@@ -21,10 +21,11 @@ func (a *attempt) restartScorers(ctx context.Context, d *disturbance) error {
 	restart := artifacts.Restart{Step: scorersStep, Reason: string(d.Cause), DurationMS: a.scoring.elapsed.Milliseconds()}
 	a.scoring = scoring{runs: a.scoring.runs, inexact: a.scoring.inexact}
 
-	// The work of the other producers is free to make again. Of trials that are in each other's way
+	// The work of the other producers is free to make again. Of trials that stay in each other's way
 	// on the disk, one has to go.
+	mustMakeRoom := d.crowded && a.history.scorers.wasCrowded
 	err := errWorkspaceLost
-	if a.runner != nil && !d.crowded {
+	if a.runner != nil && !mustMakeRoom {
 		err = a.restoreWorkspace()
 	}
 	if errors.Is(err, errWorkspaceLost) {

@@ -19,6 +19,7 @@ const (
 type tries struct {
 	restarts, counted int
 	lastCause         machine.Cause
+	wasCrowded        bool
 	// alone is set once the step is executed with no other trial running.
 	alone bool
 }
@@ -54,6 +55,6 @@ func (t *tries) add(d *disturbance) {
 		t.counted++
 	}
 	t.restarts++
-	t.lastCause = d.Cause
+	t.lastCause, t.wasCrowded = d.Cause, d.crowded
 	t.alone = t.alone || d.AtEnd || t.counted >= maxTries-1
 }
