@@ -63,7 +63,7 @@ func readSmall(file string) string {
 	if err != nil {
 		return ""
 	}
-	defer unix.Close(fd)
+	defer func() { _ = unix.Close(fd) }()
 	var buf [8 << 10]byte
 	n, _ := unix.Read(fd, buf[:])
 	return string(buf[:max(n, 0)])

@@ -131,14 +131,14 @@ func TestScorerThatAlwaysLosesItsSupervisorGivesNoVerdict(t *testing.T) {
 }
 
 // killedOnce is a scorer that does something, is killed the first time, and then ends as the rest says.
-func (c counter) killedOnce(id, before, after string) commandScorer {
-	return commandScorer{id, c.script(before + "; first " + id + " && kill -KILL $$; " + after)}
+func (c counter) killedOnce(before, after string) commandScorer {
+	return commandScorer{"tests", c.script(before + "; first tests && kill -KILL $$; " + after)}
 }
 
 func TestWhatAScorerMadeBesideTheWorkspaceIsRemoved(t *testing.T) {
 	t.Parallel()
 	c := newCounter(t)
-	trial := executeSuite(t, newSuite(`printf done`, wantsDone, c.killedOnce("tests", "mkdir ../build || exit 1", "true")))
+	trial := executeSuite(t, newSuite(`printf done`, wantsDone, c.killedOnce("mkdir ../build || exit 1", "true")))
 
 	wantEqual(t, trial.Verdict.Status, artifacts.Pass)
 }
@@ -159,7 +159,7 @@ func TestFailureAfterAnInexactRestoreIsNoVerdict(t *testing.T) {
 		c := newCounter(t)
 		// The pause lets the file system's clock move on.
 		trial := executeSuite(t, newSuite(`mkdir .git; printf done`, wantsDone,
-			c.killedOnce("tests", "sleep 0.02; "+scorer, "exit 1")))
+			c.killedOnce("sleep 0.02; "+scorer, "exit 1")))
 		wantEqual(t, trial.Verdict.Status, want)
 	}
 }
@@ -168,7 +168,7 @@ func TestScorerKeepsItsFirstSoundVerdict(t *testing.T) {
 	t.Parallel()
 	c := newCounter(t)
 	trial := executeSuite(t, newSuite(`mkdir .git`, `{"id": "c", "task": "t", "expect": {"files_exist": [".git/made"]}}`,
-		commandScorer{"flaky", c.script(`! first flaky`)}, c.killedOnce("tests", "touch .git/made", "true")))
+		commandScorer{"flaky", c.script(`! first flaky`)}, c.killedOnce("touch .git/made", "true")))
 
 	wantEqual(t, scoresOf(trial), []string{"file-exists fail", "flaky fail", "tests pass"})
 	c.want("flaky", 2)
@@ -179,7 +179,7 @@ func TestRunnerWhoseVerdictIsKnownGetsNoOtherChance(t *testing.T) {
 	c := newCounter(t)
 	// A FIFO is not stored, and so cannot be put back.
 	trial := executeSuite(t, newSuite(c.script(`mkfifo pipe; first runner || printf done`), wantsDone,
-		c.killedOnce("tests", "rm pipe", "true")))
+		c.killedOnce("rm pipe", "true")))
 
 	wantEqual(t, trial.Verdict.Status, artifacts.Fail)
 	wantEqual(t, scoresOf(trial), []string{"exact fail"})

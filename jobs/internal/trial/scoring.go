@@ -125,8 +125,7 @@ func (a *attempt) runScorer(ctx context.Context, scorer spec.Scorer) (artifacts.
 		result = score.Broken(scorer, err.Error())
 	}
 	if ended.ran() && !a.hasScore(scorer) {
-		others := slices.DeleteFunc(a.scoring.runs, func(run scorerRun) bool { return run.scorer.ID == scorer.ID })
-		a.scoring.runs = append(others, scorerRun{scorer, ended.Result, result})
+		a.scoring.keep(scorerRun{scorer, ended.Result, result})
 	}
 	return result, err
 }
@@ -143,7 +142,13 @@ func (a *attempt) checkScorerFailure(scorer spec.Scorer, ended launched, result 
 	return a.checkFailure(&a.history.scorers, d)
 }
 
-func (s scoring) duration() (sum time.Duration) {
+// keep replaces an earlier execution of the same scorer.
+func (s *scoring) keep(run scorerRun) {
+	s.runs = slices.DeleteFunc(s.runs, func(old scorerRun) bool { return old.scorer.ID == run.scorer.ID })
+	s.runs = append(s.runs, run)
+}
+
+func (s *scoring) duration() (sum time.Duration) {
 	for _, run := range s.runs {
 		sum += run.result.Duration
 	}
