@@ -40,7 +40,8 @@
 // Other names are kept as they are, dots and all. A key given twice is an error.
 //
 // An empty cell or a null is an absent key. In expect so is a cell of white
-// space, and each is counted for a warning. Other cells are read by their key:
+// space. Those in expect and hidden are counted for a warning. Other cells are
+// read by their key:
 //
 //   - expect.exit_code, and gte and lte in expect.numeric_threshold: a number.
 //     A point is the decimal mark. So is a comma, but 1,234 is an error, as it

@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"evalctl/artifacts/diag"
@@ -13,14 +14,33 @@ const maxTallied = 20
 
 // doubts collects what may not be what the user meant.
 type doubts struct {
+	rows    int
 	pasted  tally // placeholders that put a list or an object into text
+	lists   tally // keys whose whole text is a list
 	dropped tally // keys that lost a check to a blank
+	// blanks has the placeholders of hidden files whose blanks matter only if other rows fill them.
+	blanks map[string]*tally
 }
 
-// endRow counts the row on line, if it gave rise to a doubt. Several rows may share a line.
+func (d *doubts) addBlank(p *placeholder) {
+	if d.blanks == nil {
+		d.blanks = map[string]*tally{}
+	}
+	if d.blanks[p.whole] == nil {
+		d.blanks[p.whole] = &tally{}
+	}
+	d.blanks[p.whole].add(p.whole)
+}
+
+// endRow counts the row on line for each doubt that it gave rise to. Several rows may share a line.
 func (d *doubts) endRow(line int) {
+	d.rows++
 	d.pasted.endRow(line)
+	d.lists.endRow(line)
 	d.dropped.endRow(line)
+	for _, t := range d.blanks {
+		t.endRow(line)
+	}
 }
 
 // A tally counts the rows in which something happened, and keeps the names that it happened to.
@@ -61,14 +81,30 @@ func (c *conversion) warnings() []diag.Warning {
 	if c.text != nil {
 		all = append(all, c.text.Warnings(c.Name, "remove these cases, and import it with --encoding NAME")...)
 	}
-	if t := c.doubts.pasted; t.rows > 0 {
+	return append(all, c.doubts.warnings(c.Name)...)
+}
+
+func (d *doubts) warnings(file string) []diag.Warning {
+	var all []diag.Warning
+	if t := d.pasted; t.rows > 0 {
 		all = append(all, diag.TemplateAmbiguous.Warnf("%s, the template pastes %s into text as a whole list or "+
 			"object; write {{%.80[3]s|lines}} for an item on each line, or {{%.80[3]s|json}} if JSON is meant",
-			t.where(c.Name), quoteAll(t.names), t.names[0]))
+			t.where(file), quoteAll(t.names), t.names[0]))
 	}
-	if t := c.doubts.dropped; t.rows > 0 {
+	if t := d.lists; t.rows > 0 {
+		all = append(all, diag.TemplateAmbiguous.Warnf("%s, %s has a whole list as its text, which may check nothing; "+
+			"in a template, write {{field|lines}} for an item on each line, or {{field|trim}} if that text is meant",
+			t.where(file), quoteAll(t.names)))
+	}
+	if t := d.dropped; t.rows > 0 {
 		all = append(all, diag.ChecksDropped.Warnf("%s, a blank leaves out a check of %s; "+
-			"fill it in, unless the other checks are enough", t.where(c.Name), quoteAll(t.names)))
+			"fill it in, unless the other checks are enough", t.where(file), quoteAll(t.names)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.blanks)) {
+		if t := d.blanks[name]; t.rows > 0 && t.rows <= d.rows/2 {
+			all = append(all, diag.ChecksDropped.Warnf("%s, {{%.80s}} is blank in a hidden file, though the other "+
+				"rows fill it; fill it in, unless it holds no tests", t.where(file), name))
+		}
 	}
 	return all
 }

@@ -60,13 +60,12 @@ func (f *filler) fillMembers(v value, isCase bool) (value, error) {
 
 func (f *filler) fillString(s string) (value, error) {
 	pieces := f.pieces[s]
-	if f.inHiddenFile && f.allBlank(pieces) {
-		// Tests with nothing in them pass any work.
-		f.doubts.dropped.add("hidden")
+	if f.inHiddenFile {
+		f.noteBlanks(pieces)
 	}
 	if len(pieces) != 1 || pieces[0].placeholder == nil {
 		joined, err := f.join(s)
-		return value{kind: text, text: joined}, err
+		return value{kind: text, text: joined, fromTemplate: true}, err
 	}
 	v, err := f.resolve(pieces[0].placeholder)
 	if v.kind == literal {
@@ -75,20 +74,25 @@ func (f *filler) fillString(s string) (value, error) {
 	return v, err
 }
 
-// allBlank reports whether there are placeholders, and each stands for blank text.
-func (f *filler) allBlank(pieces []piece) bool {
-	found := false
-	for _, p := range pieces {
-		if p.placeholder == nil {
+// noteBlanks looks for tests with nothing in them, which pass any work. Tests come as a list of lines,
+// or after what they need. A blank elsewhere may be setup that few rows have.
+func (f *filler) noteBlanks(pieces []piece) {
+	last := true
+	for _, piece := range slices.Backward(pieces) {
+		p := piece.placeholder
+		if p == nil {
 			continue
 		}
-		v, _, err := p.placeholder.resolve(f.fields)
-		if err != nil || !v.isScalar() || !isBlank(v.text) {
-			return false
+		v, err := p.resolve(f.fields)
+		switch {
+		case err != nil || !v.isScalar() || !isBlank(v.text):
+		case last || slices.Contains(p.filters, filter{name: "lines"}):
+			f.doubts.dropped.add("hidden")
+		default:
+			f.doubts.addBlank(p)
 		}
-		found = true
+		last = false
 	}
-	return found
 }
 
 // join returns s with the text of each field in its place.
@@ -122,22 +126,20 @@ func (f *filler) textOf(p *placeholder) (string, error) {
 	case f.inExpect && isBlank(v.text):
 		return "", textError(fmt.Sprintf("%s is blank inside the text of an expectation, which would weaken it", p),
 			fixRowHint)
+	case (f.inExpect || f.inHiddenFile) && v.isListAsText():
+		f.doubts.pasted.add(p.whole)
 	}
 	return v.text, nil
 }
 
 func (f *filler) resolve(p *placeholder) (value, error) {
-	v, filtered, err := p.resolve(f.fields)
+	v, err := p.resolve(f.fields)
 	if err != nil {
 		return value{}, err
 	}
 	f.size += v.size()
 	if f.size > maxRow {
 		return value{}, caseTooLarge()
-	}
-	// A table has its lists as text. As a line of a test, one is an expression that checks nothing.
-	if f.inHiddenFile && !filtered && looksLikeStrings(strings.TrimSpace(v.text)) {
-		f.doubts.pasted.add(p.whole)
 	}
 	return v, nil
 }

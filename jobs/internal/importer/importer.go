@@ -154,6 +154,7 @@ func (c *conversion) record(r row) (textfile.Record, error) {
 	for _, key := range dropped {
 		c.doubts.dropped.add(key)
 	}
+	c.doubts.inspect(made)
 	data := made.appendJSON(nil)
 	switch {
 	case len(data) > maxRow:

@@ -30,13 +30,16 @@ func hasMembers(k spec.Kind) bool { return k == spec.Section || k == spec.Files 
 // isExpectation reports whether a key of a case is expect, or reaches into it.
 func isExpectation(key string) bool { return firstKey(key) == "expect" }
 
+// holdsChecks reports whether a key of a case is expect or hidden, or reaches into one.
+func holdsChecks(key string) bool { return isExpectation(key) || firstKey(key) == "hidden" }
+
 func firstKey(name string) string {
 	first, _, _ := strings.Cut(name, ".")
 	return fold(first)
 }
 
 // newCase arranges fields by the rules for case keys. It also returns the keys
-// of the expectations that lost a check to a blank.
+// in expect and hidden that lost a check to a blank.
 func newCase(fields value) (c value, dropped []string, err error) {
 	b := builder{value: value{kind: object}, dropped: &dropped}
 	err = b.setAll(fields)
@@ -53,7 +56,7 @@ type builder struct {
 
 // drop notes that the value of name, or a part of it, is left out.
 func (b *builder) drop(name string) {
-	if isExpectation(b.prefix + name) {
+	if holdsChecks(b.prefix + name) {
 		*b.dropped = append(*b.dropped, b.prefix+name)
 	}
 }

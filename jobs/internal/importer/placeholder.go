@@ -39,29 +39,30 @@ func parsePlaceholder(inside string) *placeholder {
 
 func (p *placeholder) String() string { return fmt.Sprintf("{{%.80s}}", p.whole) }
 
-// resolve returns what p stands for in a row, and whether a filter made it.
-func (p *placeholder) resolve(fields value) (v value, filtered bool, err error) {
+// resolve returns what p stands for in a row.
+func (p *placeholder) resolve(fields value) (value, error) {
 	// A field whose name only looks like one with filters comes first.
 	if v, _, found := find(fields, p.whole); found {
-		return v, false, v.checkUsable(p.whole)
+		return v, v.checkUsable(p.whole)
 	}
-	v, err = field(fields, p.field)
+	v, err := field(fields, p.field)
 	if err != nil {
-		return value{}, false, err
+		return value{}, err
 	}
 	if err := v.checkUsable(p.field); err != nil {
-		return value{}, false, err
+		return value{}, err
 	}
 	for _, f := range p.filters {
 		v, err = f.apply(p, v)
 		if err != nil {
-			return value{}, false, err
+			return value{}, err
 		}
 		if len(v.text) > maxRow {
-			return value{}, false, caseTooLarge()
+			return value{}, caseTooLarge()
 		}
+		v.fromTemplate = true
 	}
-	return v, true, nil
+	return v, nil
 }
 
 // apply returns text. That of a cell stays a cell under trim and after, to be read by its key.

@@ -130,7 +130,7 @@ func (t table) fields(r csvRow) (value, error) {
 		case strings.Contains(content, "\x00"):
 			return value{}, textError(fmt.Sprintf("column %d holds a NUL byte", i+1),
 				"remove it, and save the file as UTF-8")
-		case name != "" && (content != "" || t.templated || isExpectation(name)):
+		case name != "" && (content != "" || t.templated || holdsChecks(name)):
 			fields.members = append(fields.members, member{name, value{kind: cell, text: content}})
 		case !t.templated && !t.stated && !isFiller(i, content):
 			return value{}, textError(fmt.Sprintf("column %d holds %.40q, but has no name", i+1, content),

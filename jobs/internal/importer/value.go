@@ -18,6 +18,8 @@ type value struct {
 	kind    kind
 	text    string   // of a scalar
 	members []member // of an object, or without names of an array
+	// fromTemplate is set for text that a template wrote or filtered, and did not just pass on.
+	fromTemplate bool
 }
 
 type member struct {
