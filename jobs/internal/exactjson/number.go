@@ -9,7 +9,17 @@ import (
 	"strings"
 )
 
-const maxNumberBytes = 1000
+const (
+	maxNumberBytes = 1000
+	maxExponent    = 999
+)
+
+// isHuge reports whether n has too many digits, once expanded, to judge a whole document of its like.
+func isHuge(n json.Number) bool {
+	_, digits, _ := strings.Cut(strings.ToLower(string(n)), "e")
+	exponent, _ := strconv.Atoi(digits) // 0 if there is none, and the nearest int if it is out of range
+	return len(n) > maxNumberBytes || exponent > maxExponent || exponent < -maxExponent
+}
 
 // Number returns the value of n. It is nil if n is no number, or would take too long to expand.
 func Number(n json.Number) *big.Rat {

@@ -40,6 +40,10 @@ func TestNumbersAreJudgedAsWritten(t *testing.T) {
 		{`{"not": {"multipleOf": 0.01}}`, `19.995`, `19.99`},
 		{`{"$defs": {"p": {"multipleOf": 0.01}}, "items": {"$ref": "#/$defs/p"}}`, `[19.99,0.07]`, `[19.99,0.071]`},
 		{`{"unevaluatedProperties": {"const": 9007199254740993}}`, `{"a":9007199254740993}`, `{"a":9007199254740992}`},
+		{`{"type": "object"}`, `{"a":1e-400} {"a":[1e9999999]}`, `1e-400 1e9999999`},
+		{`{"items": {"type": "number", "not": {"enum": ["a"]}}}`, `[1e-9999999,1e400]`, `["a",1e9999999]`},
+		{`{"properties": {"b": {"minimum": 0}}}`, `{"a":1e-400,"b":1} {"b":1e-400} {"b":1e400}`, `{"b":-1e-400} {"b":-1e400}`},
+		{`{"items": {"multipleOf": 2}}`, `[1e400,2e400,3e400,4e400,5e400,6e400,7e400,8e400,9e400,10e400,-1e400]`, `[1e-400]`},
 		{`{"maxLength": 2e0, "minLength": 1.0}`, `"ab"`, `"abc" ""`},
 		{`{"$schema": "http://json-schema.org/draft-07/schema", "items": [{"multipleOf": 0.01}]}`, `[19.99,0.001]`, `[0.001]`},
 		{`{"$schema": "https://json-schema.org/draft/2020-12/schema#", "prefixItems": [false]}`, `[]`, `[1]`},
@@ -79,7 +83,7 @@ func TestWhatWouldTakeTooLongIsUndecided(t *testing.T) {
 	for i := range 1000 {
 		alike = append(alike, fmt.Sprintf("1%030d", i))
 	}
-	for _, value := range []string{"1e999", "1e-999", "0." + strings.Repeat("1", 2000), strings.Join(alike, ",")} {
+	for _, value := range []string{"1e1000", "1e-99999999999999999999", "0." + strings.Repeat("1", 2000), strings.Join(alike, ",")} {
 		if err := validate(t, `{"items": {"multipleOf": 2}}`, "["+value+"]"); !errors.Is(err, ErrUndecided) {
 			t.Errorf("%.40s: got %v", value, err)
 		}

@@ -3,6 +3,7 @@ package exactjson
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"math/big"
 	"slices"
 )
@@ -17,6 +18,9 @@ var ErrUndecided = errors.New("it has numbers that are too large or too long to 
 // gets a copy of the schema in which those numbers of the value that it would misjudge are listed
 // as exceptions. Nearly always there are none.
 func (s *Schema) Validate(value any) error {
+	if !slices.ContainsFunc(s.Subschemas(), Subschema.comparesNumbers) {
+		value = withZeroForHuge(value)
+	}
 	numbers, err := numbersIn(value)
 	if err != nil {
 		return err
@@ -34,6 +38,38 @@ func (s *Schema) Validate(value any) error {
 	return resolved.Validate(value)
 }
 
+// comparesNumbers reports whether a keyword of s could tell one number from another.
+func (s Subschema) comparesNumbers() bool {
+	written, _ := s.Written.(map[string]any)
+	return s.Type == "integer" || slices.Contains(s.Types, "integer") || s.UniqueItems ||
+		len(appendNumbers(nil, []any{written["const"], written["enum"]})) > 0 ||
+		slices.ContainsFunc(limits(), func(l limit) bool { return *l.field(s.Schema) != nil })
+}
+
+// withZeroForHuge copies value without the numbers that are too long to expand. The validator
+// expands a number even to learn its type.
+func withZeroForHuge(value any) any {
+	switch v := value.(type) {
+	case json.Number:
+		if isHuge(v) {
+			return json.Number("0")
+		}
+	case []any:
+		list := make([]any, len(v))
+		for i, item := range v {
+			list[i] = withZeroForHuge(item)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for key, item := range v {
+			object[key] = withZeroForHuge(item)
+		}
+		return object
+	}
+	return value
+}
+
 type number struct {
 	text    json.Number
 	nearest float64
@@ -45,18 +81,13 @@ func numbersIn(value any) ([]number, error) {
 	slices.Sort(texts)
 	var numbers []number
 	for _, text := range slices.Compact(texts) {
-		nearest, err := text.Float64()
-		if err != nil || len(text) > maxNumberBytes || nearest == 0 && !isZero(text) {
+		if isHuge(text) {
 			return nil, ErrUndecided
 		}
-		numbers = append(numbers, number{text, nearest})
+		nearest, _ := text.Float64() // infinite if it is out of range
+		numbers = append(numbers, number{text, max(-math.MaxFloat64, min(nearest, math.MaxFloat64))})
 	}
 	return numbers, nil
-}
-
-func isZero(n json.Number) bool {
-	r := Number(n)
-	return r != nil && r.Sign() == 0
 }
 
 func appendNumbers(list []json.Number, value any) []json.Number {

@@ -73,6 +73,10 @@ func TestSchemaMistakes(t *testing.T) {
 		`{"items": {"ref": "#"}}`:                        `unknown keyword "ref"`,
 		`{"_type": "string"}`:                            `unknown keyword "_type"`,
 		`{"min": 1}`:                                     `unknown keyword "min"`,
+		`{"if": true, "when": {"required": ["a"]}}`:      `unknown keyword "when"`,
+		`{"additionalPropertes": false}`:                 `unknown keyword "additionalPropertes"`,
+		`{"requierd": ["a"]}`:                            `unknown keyword "requierd"`,
+		`{"propertes": {"a": true}}`:                     `unknown keyword "propertes"`,
 		`{"type": "int"}`:                                `type cannot be "int"`,
 		`{"type": ""}`:                                   `type cannot be ""`,
 		`{"not": {"type": "nul"}}`:                       `json_schema.not.type cannot be "nul"`,
@@ -86,8 +90,9 @@ func TestSchemaMistakes(t *testing.T) {
 		`{"$schema": "http://json-schema.org/draft-04/schema#"}`:                                          `not supported`,
 
 		// Annotations, extensions, data, and what generators write.
-		`{"x-type": {"type": "string"}, "x-min": 1, "example": {"type": "object"}, "units": "cm", "titel": ""}`: "",
-		`{"properties": {"min": {}, "typ": {"const": {"type": "int"}, "default": {"minimun": 1}}}}`:             "",
+		`{"when": "always", "them": {"year": 2020}, "item": 3, "requires": "a login", "max": "unknown", "ref": 7}`: "",
+		`{"x-type": {"type": "string"}, "x-min": 1, "example": {"type": "object"}, "units": "cm", "titel": ""}`:    "",
+		`{"properties": {"min": {}, "typ": {"const": {"type": "int"}, "default": {"minimun": 1}}}}`:                "",
 		`{"$defs": {"Cat": {"properties": {"kind": {"const": "cat", "title": "Kind", "type": "string"}}}},
 		  "discriminator": {"mapping": {"cat": "#/$defs/Cat"}, "propertyName": "kind"},
 		  "oneOf": [{"$ref": "#/$defs/Cat"}], "contentMediaType": "application/json", "writeOnly": true}`: "",
@@ -144,15 +149,15 @@ func TestTreeMayNotShareAGitRepository(t *testing.T) {
 		"linked file": {map[string]string{"t/.git": "-> f", "t/f": "gitdir: /r"}, "t/.git leads to /r"},
 		"linked tree": {map[string]string{"t/sub": "-> ../u", "u/.git": "gitdir: /r"}, "t/sub/.git leads to /r"},
 		"commondir":   {map[string]string{"t/.git/commondir": "../../r/.git\n"}, "commondir leads to ../../r/.git"},
-		"alternates":  {map[string]string{"t/.git/objects/info/alternates": "# a\n/r/objects\n"}, "leads to /r/objects"},
 		"work tree":   {map[string]string{"t/.git/config": "[core]\n\tworkTree = \"/r\"\n"}, "config leads to /r"},
-		"bare":        {map[string]string{"t/r/HEAD": "", "t/r/objects/info/alternates": "/r"}, "alternates leads to /r"},
+		"bare":        {map[string]string{"t/r/HEAD": "", "t/r/commondir": "/r"}, "commondir leads to /r"},
 
 		"whole clone with a submodule": {map[string]string{
 			"t/.git/config":             "[core]\n\tbare = false\n",
 			"t/.git/modules/lib/config": "[core]\n\tworktree = ../../../lib\n",
 			"t/lib/.git":                "gitdir: ../.git/modules/lib\n",
 		}, ""},
+		"shared clone":        {map[string]string{"t/.git/objects/info/alternates": "/r/objects\n"}, ""},
 		"not git's":           {map[string]string{"t/.git": "", "t/config": "worktree = /r", "t/commondir": "/r"}, ""},
 		"submodule as runner": {map[string]string{"t/a": "", "runner/.git": "gitdir: ../../.git/modules/r"}, ""},
 	} {

@@ -45,14 +45,58 @@ func checkSchema(o object, key string) *exactjson.Schema {
 
 // assertingKeywords are those that can refuse a value. A typo of an annotation does no harm.
 func assertingKeywords() []string {
-	return []string{
-		"type", "enum", "const", "$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "not", "if", "then", "else",
-		"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "pattern",
-		"items", "prefixItems", "additionalItems", "unevaluatedItems", "minItems", "maxItems", "uniqueItems",
-		"contains", "minContains", "maxContains",
-		"properties", "patternProperties", "additionalProperties", "unevaluatedProperties", "propertyNames", "required",
-		"minProperties", "maxProperties", "dependencies", "dependentRequired", "dependentSchemas",
+	var all []string
+	for _, group := range keywordGroups() {
+		all = append(all, strings.Fields(group.keywords)...)
 	}
+	return all
+}
+
+// keywordsTaking returns the asserting keywords that could have this value.
+func keywordsTaking(value any) []string {
+	var taking []string
+	for _, group := range keywordGroups() {
+		if group.takes(value) {
+			taking = append(taking, strings.Fields(group.keywords)...)
+		}
+	}
+	return taking
+}
+
+// A keywordGroup is the keywords that take values of one shape.
+type keywordGroup struct {
+	keywords string
+	takes    func(value any) bool
+}
+
+func keywordGroups() []keywordGroup {
+	return []keywordGroup{
+		{"type", func(v any) bool { return is[string](v) || is[[]any](v) }},
+		{"const", func(any) bool { return true }},
+		{"$ref $dynamicRef pattern", is[string]},
+		{"enum required allOf anyOf oneOf prefixItems", is[[]any]},
+		{"minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength", is[float64]},
+		{"minItems maxItems minContains maxContains minProperties maxProperties", is[float64]},
+		{"uniqueItems", is[bool]},
+		{"items", func(v any) bool { return couldBeSchema(v) || is[[]any](v) }},
+		{"not if then else contains additionalItems unevaluatedItems", couldBeSchema},
+		{"additionalProperties unevaluatedProperties propertyNames", couldBeSchema},
+		{"properties patternProperties dependencies dependentRequired dependentSchemas", is[map[string]any]},
+	}
+}
+
+func is[T any](value any) bool {
+	_, ok := value.(T)
+	return ok
+}
+
+// couldBeSchema reports whether value is a boolean, or an object with a keyword that checks something.
+func couldBeSchema(value any) bool {
+	members, _ := value.(map[string]any)
+	return is[bool](value) || slices.ContainsFunc(assertingKeywords(), func(keyword string) bool {
+		_, has := members[keyword]
+		return has
+	})
 }
 
 // foreignKeyword returns the keyword for what another validator, or an older draft, calls key.
@@ -73,11 +117,7 @@ func checkKeywords(o object, s exactjson.Subschema) {
 		if strings.HasPrefix(strings.ToLower(key), "x-") {
 			continue
 		}
-		joined := strings.NewReplacer("_", "", "-", "", " ", "").Replace(key)
-		meant := cmp.Or(foreignKeyword(joined), o.nearMiss(joined, assertingKeywords()))
-		if slices.Contains(assertingKeywords(), joined) {
-			meant = joined
-		}
+		meant := meantKeyword(o, key, s.Extra[key])
 		switch {
 		case meant != "":
 			o.fail("", "has an unknown keyword %q", key).Among(meant, assertingKeywords())
@@ -86,6 +126,17 @@ func checkKeywords(o object, s exactjson.Subschema) {
 				Hintf(`put a property under "properties", and give a schema without any wrapper; or start the keyword with x-`)
 		}
 	}
+}
+
+// meantKeyword returns the keyword that is spelled much like key and could have its value, or "".
+func meantKeyword(o object, key string, value any) string {
+	candidates := keywordsTaking(value)
+	joined := strings.NewReplacer("_", "", "-", "", " ", "").Replace(key)
+	keyword := cmp.Or(foreignKeyword(joined), joined)
+	if slices.Contains(candidates, keyword) {
+		return keyword
+	}
+	return o.nearMiss(joined, candidates)
 }
 
 func looksLikeSchema(value any) bool {

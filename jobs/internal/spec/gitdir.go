@@ -21,7 +21,7 @@ func (k *Checker) checkGitEntry(o object, key, tree string, e entry) {
 		return
 	}
 	// The git directory of a bare repository or of a submodule may have any name.
-	if !inDotGit(name) && !hasHead(filepath.Dir(strings.TrimSuffix(e.source, "/info/alternates"))) {
+	if !inDotGit(name) && !hasHead(filepath.Dir(e.source)) {
 		return
 	}
 	source, err := k.suite.files.resolve(e.name, e.source)
@@ -37,11 +37,12 @@ func (k *Checker) checkGitEntry(o object, key, tree string, e entry) {
 
 // checkGitFile refuses a file, at name in its tree, that leads git out of the tree, as that of a
 // worktree or a submodule does. A copy of the tree would share a repository with its original, and
-// a runner's commits would land there. Messages call the file shown.
+// a runner's commits would land there. The alternates of a shared clone do no harm, since git writes no
+// objects there. Messages call the file shown.
 func (o object) checkGitFile(key, shown, name, text string) {
-	base, targets := gitTargets(name, text)
-	for _, target := range targets {
-		if path.IsAbs(target) || !filepath.IsLocal(path.Join(base, target)) {
+	for line := range strings.Lines(text) {
+		target := strings.Trim(gitTarget(path.Base(name), strings.TrimSpace(line)), " \t\"")
+		if path.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(name), target)) {
 			o.fail(key, "%s", describeGitTarget(shown, target)).
 				Hintf("use a copy that stands alone: the files of git archive, or a plain git clone without its remote")
 			return
@@ -59,7 +60,7 @@ func describeGitTarget(file, target string) string {
 
 func mayNameGitDir(name string) bool {
 	switch path.Base(name) {
-	case ".git", "commondir", "alternates", "config", "config.worktree":
+	case ".git", "commondir", "config", "config.worktree":
 		return true
 	}
 	return false
@@ -72,21 +73,6 @@ func hasHead(dir string) bool {
 	return err == nil
 }
 
-// gitTargets returns the directories that one of git's files names, and the one that they are relative to.
-func gitTargets(name, text string) (base string, targets []string) {
-	base = path.Dir(name)
-	if strings.HasSuffix(name, "objects/info/alternates") {
-		base = path.Dir(base)
-	}
-	for line := range strings.Lines(text) {
-		target := gitTarget(path.Base(name), strings.TrimSpace(line))
-		if target != "" {
-			targets = append(targets, strings.Trim(target, " \t\""))
-		}
-	}
-	return base, targets
-}
-
 // gitTarget returns the directory that a line of a file names, if it names one.
 func gitTarget(file, line string) string {
 	switch file {
@@ -94,10 +80,8 @@ func gitTarget(file, line string) string {
 		if target, found := strings.CutPrefix(line, "gitdir:"); found {
 			return target
 		}
-	case "commondir", "alternates":
-		if !strings.HasPrefix(line, "#") {
-			return line
-		}
+	case "commondir":
+		return line
 	case "config", "config.worktree":
 		setting, target, _ := strings.Cut(strings.TrimPrefix(line, "[core]"), "=")
 		if strings.EqualFold(strings.TrimSpace(setting), "worktree") {
