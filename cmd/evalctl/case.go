@@ -78,13 +78,13 @@ func caseAddVerb() *verb {
 				if err := c.refuse("cannot be used with --stdin", others...); err != nil {
 					return err
 				}
-				return addJSONCases(c, "stdin", os.Stdin, nil)
+				return addCases(c, os.Stdin, suite.ImportOptions{Name: "stdin", Verbatim: true}, nil)
 			}
 			text, err := given.encode()
 			if err != nil {
 				return err
 			}
-			return addJSONCases(c, "", text, &given)
+			return addCases(c, text, suite.ImportOptions{Verbatim: true}, &given)
 		},
 	}
 }
@@ -106,12 +106,14 @@ func (f caseFlags) encode() (io.Reader, error) {
 	return &text, nil
 }
 
-func addJSONCases(c *call, source string, r io.Reader, given *caseFlags) error {
+// addCases adds the cases in r, and replies with what it did. Given is nil unless they came from flags.
+func addCases(c *call, r io.Reader, o suite.ImportOptions, given *caseFlags) error {
 	dir, err := suite.Find(c.arg(0))
 	if err != nil {
 		return err
 	}
-	added, err := suite.AddJSON(dir, source, r, func(w diag.Warning) { c.warn(w) })
+	o.Warn = func(w diag.Warning) { c.warn(w) }
+	added, err := suite.Import(dir, r, o)
 	if err != nil {
 		return err
 	}
@@ -121,25 +123,8 @@ func addJSONCases(c *call, source string, r io.Reader, given *caseFlags) error {
 	return replyAdded(c, dir, added, given)
 }
 
-// addCases calls add with the suite's directory, and replies with what it did.
-func addCases(c *call, add func(dir string) (suite.Added, error)) error {
-	dir, err := suite.Find(c.arg(0))
-	if err != nil {
-		return err
-	}
-	added, err := add(dir)
-	if err != nil {
-		return err
-	}
-	return replyAdded(c, dir, added, nil)
-}
-
 func replyAdded(c *call, dir string, added suite.Added, given *caseFlags) error {
-	name, err := suite.Name(dir)
-	if err != nil {
-		return err
-	}
-	data := caseData{Suite: name, Created: added.Created > 0, Added: added.Created, Unchanged: added.Existing,
+	data := caseData{Suite: added.Suite, Created: added.Created > 0, Added: added.Created, Unchanged: added.Existing,
 		CaseCount: added.CaseCount, Repeated: added.Repeated, Case: given}
 	switch {
 	case added.Created+added.Existing > 1:

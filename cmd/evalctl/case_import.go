@@ -44,7 +44,6 @@ func caseImportVerb() *verb {
 func importCases(c *call, o suite.ImportOptions) error {
 	input := os.Stdin
 	o.Name = "stdin"
-	o.Warn = func(w diag.Warning) { c.warn(w) }
 	if path := c.arg(1); path != "-" {
 		f, err := os.Open(path)
 		if err != nil {
@@ -53,7 +52,7 @@ func importCases(c *call, o suite.ImportOptions) error {
 		defer f.Close()
 		input, o.Name = f, path
 	}
-	return addCases(c, func(dir string) (suite.Added, error) { return suite.Import(dir, input, o) })
+	return addCases(c, input, o, nil)
 }
 
 func splitColumns(text string) ([]string, error) {

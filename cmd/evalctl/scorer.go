@@ -80,11 +80,8 @@ func (o *scorerOptions) add(c *call) error {
 	if err != nil {
 		return err
 	}
-	name, err := suite.Name(dir)
-	if err != nil {
-		return err
-	}
-	data := scorerData{name, s.Name, cmp.Or(s.ID, s.Name), created}
+	summary, _ := suite.Validate(dir) // for the name, which it gives even if the suite is unfinished
+	data := scorerData{summary.Name, s.Name, cmp.Or(s.ID, s.Name), created}
 	if !created {
 		return c.replyf(data, "Scorer %s is there already.", data.ID)
 	}

@@ -135,7 +135,7 @@ func AddScorer(dir string, scorer Scorer) (created bool, err error) {
 // file whose encoding was assumed, for the user to convert.
 func writeScorers(s *spec.Suite, old []json.RawMessage, entry json.RawMessage) error {
 	enc := unicode.UTF8
-	if slices.ContainsFunc(s.Warnings(), func(w diag.Warning) bool { return w.Code == diag.EncodingAssumed }) {
+	if s.EncodingAssumed {
 		enc, entry = charmap.Windows1252, escapeToASCII(entry)
 	}
 	changed, err := withKey(s.JSON, "scorers", spec.Marshal(append(old, entry)))

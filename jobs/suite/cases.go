@@ -9,7 +9,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/importer"
@@ -28,6 +27,7 @@ type Added struct {
 	Repeated  int    // those of Existing that an earlier one of the same input gave
 	CaseCount int    // in the suite now
 	LastID    string // of the last case given
+	Suite     string // its name
 }
 
 var errNothingNew = errors.New("nothing to add")
@@ -58,7 +58,7 @@ func addCases(dir, source string, cases iter.Seq2[textfile.Record, error], warn 
 		if err := a.readOld(); err != nil {
 			return err
 		}
-		a.out = &casesWriter{out: bufio.NewWriter(f), windows1252: a.assumedEncoding()}
+		a.out = &casesWriter{out: bufio.NewWriter(f), windows1252: a.checker.EncodingAssumed}
 		if err := a.out.keep(old); err != nil {
 			return err
 		}
@@ -72,7 +72,7 @@ func addCases(dir, source string, cases iter.Seq2[textfile.Record, error], warn 
 			warn(w)
 		}
 	}
-	a.added.CaseCount = len(a.known)
+	a.added.Suite, a.added.CaseCount = s.Name, len(a.known)
 	return a.added, err
 }
 
@@ -91,6 +91,9 @@ type ImportOptions struct {
 	Columns []string
 	// Encoding is that of the text, by a name that browsers know; empty goes by the content.
 	Encoding string
+	// Verbatim says that the input is whole cases in JSON, to be taken as they are written. Of the
+	// other options, only Name and Warn then apply.
+	Verbatim bool
 	// Warn, unless it is nil, is told of what may not be what the user meant.
 	Warn func(diag.Warning)
 }
@@ -137,10 +140,6 @@ func (a *appender) readOld() error {
 		a.known[c.Key()] = knownCase{id: c.ID, fingerprint: c.Fingerprint()[:32]}
 	}
 	return a.checker.Err()
-}
-
-func (a *appender) assumedEncoding() bool {
-	return slices.ContainsFunc(a.checker.Warnings(), func(w diag.Warning) bool { return w.Code == diag.EncodingAssumed })
 }
 
 func (a *appender) addAll(cases iter.Seq2[textfile.Record, error]) error {

@@ -12,7 +12,7 @@ import (
 func TestImportTellsRepeatedRowsFromOldCases(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"suite.json":  `{"runner": {"argv": ["true"]}}`,
+		"suite.json":  `{"name": "s", "runner": {"argv": ["true"]}}`,
 		"cases.jsonl": `[{"id": "old", "task": "t"}]`,
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
@@ -20,7 +20,8 @@ func TestImportTellsRepeatedRowsFromOldCases(t *testing.T) {
 		}
 	}
 	got, err := suite.Import(dir, strings.NewReader("id,task\nold,t\nnew,t\nnew,t\nnew,t\n"), suite.ImportOptions{})
-	if want := (suite.Added{Created: 1, Existing: 3, Repeated: 2, CaseCount: 2, LastID: "new"}); got != want || err != nil {
+	want := suite.Added{Created: 1, Existing: 3, Repeated: 2, CaseCount: 2, LastID: "new", Suite: "s"}
+	if got != want || err != nil {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 	cases, err := os.ReadFile(filepath.Join(dir, "cases.jsonl"))

@@ -37,11 +37,31 @@ func TestAddScorerKeepsTheBytesOfAnAssumedEncoding(t *testing.T) {
 	}
 }
 
-func TestAddJSONWarns(t *testing.T) {
+func TestEachFileKeepsItsOwnEncoding(t *testing.T) {
+	dir := suiteWith(t, `{"description": "é"}`)
+	if err := os.WriteFile(filepath.Join(dir, "cases.jsonl"), []byte(`{"task": "`+cp1251+`"}`), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := suite.AddScorer(dir, suite.Scorer{Name: "exact"}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := suite.Import(dir, strings.NewReader("task\nnew\n"), suite.ImportOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{"suite.json": "é", "cases.jsonl": cp1251} {
+		got, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil || !strings.Contains(string(got), want) {
+			t.Errorf("%s is %q (%v)", name, got, err)
+		}
+	}
+}
+
+func TestVerbatimImportWarns(t *testing.T) {
 	var codes []diag.Code
 	input := strings.NewReader(`{"task": "` + cp1251 + `", "patch": ""}`)
-	added, err := suite.AddJSON(suiteWith(t, "{}"), "stdin", input, func(w diag.Warning) { codes = append(codes, w.Code) })
-	if err != nil || added.Created != 1 || !slices.Equal(codes, []diag.Code{diag.CaseKeyUnused, diag.EncodingAssumed}) {
+	warn := func(w diag.Warning) { codes = append(codes, w.Code) }
+	added, err := suite.Import(suiteWith(t, "{}"), input, suite.ImportOptions{Verbatim: true, Warn: warn})
+	if err != nil || added.Created != 1 || !slices.Equal(codes, []diag.Code{diag.EncodingAssumed, diag.CaseKeyUnused}) {
 		t.Errorf("got %+v, %v and the warnings %v", added, err, codes)
 	}
 }

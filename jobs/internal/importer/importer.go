@@ -30,6 +30,7 @@ type Options struct {
 	Rows     string             // the dotted path of the rows in a JSON document
 	Columns  []string           // of a table that has no header
 	Encoding string             // of the text; empty to go by content
+	Verbatim bool               // the text is whole cases in JSON, which need no conversion
 	Warn     func(diag.Warning) // nil for no warnings
 }
 
@@ -72,6 +73,11 @@ type conversion struct {
 // run yields cases and the errors of single rows, and returns the error that
 // ends the import, if any.
 func (c *conversion) run(r io.Reader, yield func(textfile.Record, error) bool) (err error) {
+	if c.Verbatim {
+		c.text = textfile.Decode(r)
+		textfile.Records(c.text, maxRow)(yield)
+		return nil
+	}
 	if c.Template != nil {
 		c.template, err = parseTemplate(c.Template)
 		if err != nil {

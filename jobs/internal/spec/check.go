@@ -65,15 +65,18 @@ func (c *Case) Key() string { return strings.ToLower(c.ID) }
 // Checker checks cases against a suite's files, reading each fixture once.
 type Checker struct {
 	Problems
+	// EncodingAssumed is set once Records has ended, if it read the cases file as Windows-1252.
+	EncodingAssumed bool
+
 	suite *Suite
 	// reach maps a fixture to the real paths that it takes content from.
 	reach map[fixtureKey][]string
 	// shown and secret hold the real paths that runners get, and must not get.
 	shown  map[string]func(secret string)
 	secret map[string]string
-	// text is the cases file, once Records has opened it.
-	text   *textfile.Text
-	unused map[string]*unusedKey
+	// textWarnings are those of reading the cases file.
+	textWarnings []diag.Warning
+	unused       map[string]*unusedKey
 }
 
 // NewChecker returns a Checker with no problems yet.
@@ -105,14 +108,16 @@ func (k *Checker) Records() iter.Seq[textfile.Record] {
 			return
 		}
 		defer f.Close()
-		k.text = textfile.Decode(f)
-		for record, err := range textfile.Records(k.text, MaxCaseBytes) {
+		text := textfile.Decode(f)
+		for record, err := range textfile.Records(text, MaxCaseBytes) {
 			if err != nil {
 				k.AddText(diag.CaseInvalid, k.suite.CasesPath(), err)
 			} else if !yield(record) {
-				return
+				break
 			}
 		}
+		k.textWarnings = text.Warnings(k.suite.CasesPath(), encodingRemedy)
+		k.EncodingAssumed = len(k.textWarnings) > 0
 	}
 }
 

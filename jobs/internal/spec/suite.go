@@ -48,6 +48,8 @@ type Suite struct {
 	Ignore    []glob.Glob
 	// JSON is the file's one object, compact.
 	JSON []byte
+	// EncodingAssumed is set if suite.json is not Unicode, and was read as Windows-1252.
+	EncodingAssumed bool
 
 	runner  artifacts.Runner
 	runners map[string]artifacts.Runner
@@ -120,6 +122,7 @@ func (s *Suite) readRecord() (textfile.Record, error) {
 	text := textfile.Decode(bytes.NewReader(s.stored))
 	record, err := textfile.ReadObject(text, maxSuiteBytes)
 	s.warnings = text.Warnings(s.path(SuiteFile), encodingRemedy)
+	s.EncodingAssumed = len(s.warnings) > 0
 	return record, err
 }
 

@@ -21,10 +21,7 @@ func (s *Suite) Warnings(runners ...artifacts.Runner) []diag.Warning {
 
 // Warnings is [Suite.Warnings] for the cases file, as far as it was read, and the cases checked.
 func (k *Checker) Warnings() []diag.Warning {
-	var warnings []diag.Warning
-	if k.text != nil {
-		warnings = k.text.Warnings(k.suite.CasesPath(), encodingRemedy)
-	}
+	warnings := slices.Clone(k.textWarnings)
 	for _, key := range slices.Sorted(maps.Keys(k.unused)) {
 		warnings = append(warnings, k.unused[key].warning(key))
 	}
