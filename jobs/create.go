@@ -31,6 +31,9 @@ func (req Request) draft(stateDir string, schedule *artifacts.Schedule) (*artifa
 	if err := req.Consent.Check(); err != nil {
 		return nil, nil, err
 	}
+	if req.Replace && schedule != nil {
+		return nil, nil, diag.Usage.Errorf("a queued run cannot replace another").Hintf("choose another run id")
+	}
 	if req.derived != nil {
 		release, err := statedir.Hold(req.derived.from.Run)
 		if err != nil {

@@ -21,23 +21,23 @@ func (s Store) Run(ctx context.Context, req Request, fg Foreground) (Outcome, er
 	}
 	defer draft.Close()
 	// A new run that cannot start should not be left behind. One that exists may need nothing.
-	if _, err := statedir.FindSame(s.Dir, dir.Info); err != nil {
+	if _, err := statedir.FindSame(s.Dir, dir.Info); err != nil || req.Replace {
 		if err := local.CheckRequirements(dir, fg); err != nil {
 			return Outcome{}, err
 		}
 	}
-	return s.publishAndExecute(ctx, draft, dir, req.Consent, fg)
-}
-
-func (s Store) publishAndExecute(
-	ctx context.Context, draft *artifacts.Draft, dir *artifacts.Run, consent Consent, fg Foreground,
-) (Outcome, error) {
+	if req.Replace {
+		err := s.moveAside(dir.Info, req.Warn)
+		if err != nil && !diag.Is(err, diag.RunNotFound) {
+			return Outcome{}, err
+		}
+	}
 	out, err := s.publish(draft, dir)
 	if err != nil {
 		return Outcome{}, err
 	}
 	if out.Existing {
-		out.Report, err = out.Run.Resume(ctx, consent, LimitChange{}, fg)
+		out.Report, err = out.Run.Resume(ctx, req.Consent, LimitChange{}, fg)
 		return out, err
 	}
 	artifacts.SweepDrafts(statedir.Runs(s.Dir))

@@ -3,6 +3,7 @@ package jobs_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"testing/fstest"
 
@@ -94,6 +95,41 @@ func TestReplayCarriesNothingFromARunThatTookItsOriginsID(t *testing.T) {
 	if _, err := store.Run(t.Context(), replay.Request, fg); !diag.Is(err, diag.RunNotFound) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestOriginWithoutADigestIsNeitherReplacedNorPruned(t *testing.T) {
+	store, req := newStore(t)
+	fg := jobs.Foreground{WorkDir: t.TempDir()}
+	base, err := store.Run(t.Context(), req, fg)
+	must(t, err)
+	replay, err := base.Run.ReplayFailed("")
+	must(t, err)
+	replay.RunID, replay.Consent, replay.Replace = "again", req.Consent, true
+	origin, err := store.Run(t.Context(), replay.Request, fg)
+	must(t, err)
+	rescoring, err := origin.Run.Rescore("")
+	must(t, err)
+	rescoring.Consent = req.Consent
+	unfinished, err := store.Enqueue(rescoring.Request, jobs.Placement{})
+	must(t, err)
+
+	// As an earlier release wrote it.
+	path := filepath.Join(unfinished.Run.Dir, "run.json")
+	info, err := os.ReadFile(path)
+	must(t, err)
+	digest := regexp.MustCompile(`,\s*"digest": "` + origin.Run.Digest + `"`)
+	if !digest.Match(info) {
+		t.Fatalf("no digest of the origin in %s", info)
+	}
+	must(t, os.WriteFile(path, digest.ReplaceAll(info, nil), 0o600))
+
+	if _, err := store.Run(t.Context(), replay.Request, fg); !diag.Is(err, diag.RunBusy) {
+		t.Errorf("replacing gives %v", err)
+	}
+	if _, err := store.Enqueue(replay.Request, jobs.Placement{}); !diag.Is(err, diag.Usage) {
+		t.Errorf("replacing through the queue gives %v", err)
+	}
+	wantPruned(t, store, 1) // only the base
 }
 
 func TestPruneLeavesARunThatIsHeld(t *testing.T) {

@@ -1,41 +1,21 @@
 package jobs
 
 import (
-	"context"
 	"errors"
 	"path/filepath"
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
-	"evalctl/jobs/internal/local"
+	"evalctl/jobs/internal/queue"
 	"evalctl/jobs/internal/statedir"
 )
 
 // replacedDir is where a state directory keeps the runs that gave up their ids.
 const replacedDir = "replaced"
 
-// Replace is [Store.Run] that takes the request's id from a complete replay that has it. Once the new
-// run is ready to start, the old one is moved out of the store's runs, and moved is told where to.
-// Any other run keeps its id: it may be a baseline, or have a job.
-func (s Store) Replace(ctx context.Context, req Request, fg Foreground, moved func(dir string)) (Outcome, error) {
-	draft, dir, err := req.draft(s.Dir, nil)
-	if err != nil {
-		return Outcome{}, err
-	}
-	defer draft.Close()
-	if err := local.CheckRequirements(dir, fg); err != nil {
-		return Outcome{}, err
-	}
-	err = s.moveAside(dir.Info, moved)
-	if err != nil && !diag.Is(err, diag.RunNotFound) {
-		return Outcome{}, err
-	}
-	return s.publishAndExecute(ctx, draft, dir, req.Consent, fg)
-}
-
-// moveAside frees the id that wanted has.
-func (s Store) moveAside(wanted artifacts.Info, moved func(dir string)) error {
+// moveAside frees the id that wanted has, for [Request.Replace], and tells warn where the run went.
+func (s Store) moveAside(wanted artifacts.Info, warn func(diag.Warning)) error {
 	path := statedir.Run(s.Dir, wanted.RunID)
 	old, err := artifacts.Open(path)
 	if err != nil {
@@ -68,7 +48,9 @@ func (s Store) moveAside(wanted artifacts.Info, moved func(dir string)) error {
 	if err != nil {
 		return err
 	}
-	moved(kept)
+	if warn != nil {
+		warn(diag.RunReplaced.Warnf("the earlier run %s is kept in %s, until you remove it", wanted.RunID, kept))
+	}
 	return atomicfile.SyncDir(filepath.Dir(kept))
 }
 
@@ -83,7 +65,7 @@ func (s Store) checkNotOrigin(run *artifacts.Run) error {
 		if err != nil || other.Completed() || other.Info.Origin == nil {
 			continue
 		}
-		if other.Info.Origin.Digest == run.Digest {
+		if queue.IsOrigin(run.Info.RunID, run.Digest, *other.Info.Origin) {
 			return diag.RunBusy.Errorf("run %s was made from run %s, and is not complete", other.Info.RunID, run.Info.RunID).
 				Hintf("complete or prune it first, or choose another --run-id")
 		}

@@ -39,13 +39,18 @@ type Request struct {
 	// RunID, if empty, is made up. One that exists with the same suite content, parameters and
 	// labels gives that run again; with others, [diag.RunConflict].
 	RunID string
+	// Replace takes RunID from a complete replay that has it. Once the new run is ready to start, the
+	// old one is moved out of the store's runs, and Warn is told where to. Any other run keeps its id:
+	// it may be a baseline, or have a job. Only [Store.Run] can do this.
+	Replace bool
 	// Parameters shape the run. A Repeat of 0 is 1.
 	Parameters artifacts.Parameters
 	Labels     map[string]string
 	// Version is recorded as the version of evalctl that made the run.
 	Version string
 	Consent Consent
-	// Warn, unless it is nil, is told before the run starts of what in the suite may not be meant.
+	// Warn, unless it is nil, is told before the run starts of what in the suite may not be meant,
+	// and of a run that was replaced.
 	Warn func(diag.Warning)
 
 	// derived is set by the functions that ask for a run on the basis of another.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -98,8 +97,9 @@ func (o *deriveOptions) derive(c *call, from func(run *jobs.Run, suiteDir string
 	}
 	if !d.Empty {
 		req := o.apply(c, d.Request)
-		if o.force {
-			return o.replaceHere(c, req)
+		req.Replace = o.force
+		if o.force && req.RunID == "" {
+			c.warn(diag.NoEffect.Warnf("--force has no effect without --run-id: the replay gets an id of its own"))
 		}
 		return c.runHere(req, o.workDir, o.gates)
 	}
@@ -115,17 +115,4 @@ func (o *deriveOptions) derive(c *call, from func(run *jobs.Run, suiteDir string
 	}
 	out := jobs.Outcome{Run: run, Existing: true, Report: report}
 	return c.replyCompleted(out, o.gates, "", replayData{run.Info.RunID, new(0)})
-}
-
-// replaceHere is runHere for a request that may take the id of an earlier replay.
-func (o *deriveOptions) replaceHere(c *call, req jobs.Request) error {
-	moved := func(dir string) {
-		c.warn(diag.RunReplaced.Warnf("the earlier run %s is kept in %s, until you remove it", req.RunID, dir))
-	}
-	var out jobs.Outcome
-	err := c.execute(o.workDir, func(ctx context.Context, fg jobs.Foreground) (err error) {
-		out, err = c.store.Replace(ctx, req, fg, moved)
-		return err
-	})
-	return c.replyOutcome(out, err, o.gates)
 }

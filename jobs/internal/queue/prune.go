@@ -44,7 +44,9 @@ func (q *Queue) Prune(ctx context.Context, o PruneOptions) ([]Status, error) {
 	}
 	pruned := []Status{}
 	for _, run := range runs {
-		if slices.ContainsFunc(needed, run.Header().is) {
+		header := run.Header()
+		isOrigin := func(origin artifacts.Origin) bool { return IsOrigin(header.RunID, header.Digest, origin) }
+		if slices.ContainsFunc(needed, isOrigin) {
 			continue
 		}
 		status, taken, err := pruneRun(ctx, run, o)
@@ -89,9 +91,10 @@ func neededOrigins(ctx context.Context, runs []Run, o PruneOptions) ([]artifacts
 	return needed, nil
 }
 
-// is reports whether this run is the origin, as far as that is known.
-func (h Header) is(origin artifacts.Origin) bool {
-	return h.RunID == origin.RunID && (origin.Digest == "" || origin.Digest == h.Digest)
+// IsOrigin reports whether the run with an id and a digest is origin. An earlier release recorded no
+// digest, and then any run with the id may be.
+func IsOrigin(id, digest string, origin artifacts.Origin) bool {
+	return id == origin.RunID && (origin.Digest == "" || origin.Digest == digest)
 }
 
 func pruneRun(ctx context.Context, run Run, o PruneOptions) (status Status, taken bool, err error) {
