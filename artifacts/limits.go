@@ -33,13 +33,13 @@ func (r *Run) RecordLimits(limits Limits) error {
 	return r.perm.Replace(filepath.Join(r.Dir, limitsFile), data)
 }
 
-// readLimits returns the limits in force. The digest is that of their file, and empty if the run has
-// kept those that it began with.
+// readLimits returns the limits in force. The digest is that of their file, or that of no bytes if
+// the run has kept those that it began with.
 func (r *Run) readLimits() (limits Limits, fileDigest string, err error) {
 	path := filepath.Join(r.Dir, limitsFile)
 	data, err := atomicfile.ReadFile(path, maxRecord)
 	if errors.Is(err, fs.ErrNotExist) {
-		return r.Info.Parameters.Limits, "", nil
+		return r.Info.Parameters.Limits, digest(nil), nil
 	}
 	if err != nil {
 		return Limits{}, "", damaged(path, err)

@@ -21,7 +21,8 @@ type manifest struct {
 	RunDigest     string `json:"run_digest"`
 	TrialsDigest  string `json:"trials_digest"`
 	ReportDigest  string `json:"report_digest"`
-	LimitsDigest  string `json:"limits_digest,omitempty"`
+	// LimitsDigest is empty if the run was completed by a release that does not record limits.
+	LimitsDigest string `json:"limits_digest"`
 }
 
 // Complete writes the report and then the manifest, after which the run never changes. The
@@ -64,21 +65,34 @@ func (r *Run) manifest(report *Report, read digests, markdown []byte) manifest {
 	}
 }
 
-// checkManifest compares the stored manifest with the one that the run's files give now.
-func (r *Run) checkManifest(report *Report, read digests) error {
+// summarizeComplete is summarize for a complete run, whose files must be those that the manifest covers.
+func (r *Run) summarizeComplete(o scanOptions) (*Report, error) {
+	report, read, err := r.summarize(o)
+	if err != nil {
+		return nil, err
+	}
 	stored, err := r.readManifest()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	if stored.LimitsDigest == "" {
+		// That release may have continued the run with other limits than those on record.
+		report.Limits, read.limits = Limits{}, ""
+	}
+	if err := r.checkManifest(stored, report, read); err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+// checkManifest compares the stored manifest with the one that the run's files give now.
+func (r *Run) checkManifest(stored manifest, report *Report, read digests) error {
 	reportPath := filepath.Join(r.Dir, reportFile)
 	markdown, err := atomicfile.ReadFile(reportPath, maxRecord)
 	if err != nil {
 		return damaged(reportPath, err)
 	}
 	now := r.manifest(report, read, markdown)
-	if stored.LimitsDigest == "" {
-		now.LimitsDigest = "" // a release that does not know the file may have completed the run
-	}
 	if now == stored {
 		return nil
 	}

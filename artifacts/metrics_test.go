@@ -3,6 +3,7 @@ package artifacts_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -95,4 +96,20 @@ func TestRecordedLimitsAreSealed(t *testing.T) {
 	_, err = reportOf(run.Dir)
 	wantCode(t, err, diag.RunCorrupt)
 	wantAll(t, err.Error(), "limits.json")
+}
+
+func TestLimitsThatTheManifestDoesNotCoverAreNotReported(t *testing.T) {
+	run := newRun(t, 1, named("a"))
+	check(t, run.RecordLimits(budget(map[string]float64{"cost": 3})))
+	play(t, run, "a", "p")
+	complete(t, run)
+
+	// As if an earlier release had completed the run.
+	path := filepath.Join(run.Dir, "manifest.json")
+	data, err := os.ReadFile(path)
+	check(t, err)
+	write(t, path, regexp.MustCompile(`,\s*"limits_digest": "[^"]*"`).ReplaceAllString(string(data), ""))
+	rep, err := reportOf(run.Dir)
+	check(t, err)
+	wantAll(t, jsonOf(t, rep), `"limits":{}`)
 }

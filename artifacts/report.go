@@ -15,7 +15,8 @@ type Report struct {
 	Runner     string     `json:"runner"` // its name, or else its command
 	CreatedTS  time.Time  `json:"created_ts"`
 	Provenance Provenance `json:"provenance"`
-	// Limits are those in force, which may have been changed since the run began.
+	// Limits are those in force, which may have been changed since the run began. They are empty
+	// if the run was completed by a release that does not record them.
 	Limits Limits `json:"limits"`
 	// Partial is set when the run is not complete; only finished trials are counted.
 	Partial  bool         `json:"partial"`
@@ -143,11 +144,8 @@ func (r *Run) verifiedReport() (*Report, error) {
 		return nil, diag.RunInFlight.Errorf("run %s is not complete", r.Info.RunID).
 			Hintf("wait for it, or see its finished trials with: evalctl report %s --partial", r.Info.RunID)
 	}
-	report, read, err := r.summarize(scanOptions{verify: true})
+	report, err := r.summarizeComplete(scanOptions{verify: true})
 	if err != nil {
-		return nil, err
-	}
-	if err := r.checkManifest(report, read); err != nil {
 		return nil, err
 	}
 	if err := r.checkSnapshot(); err != nil {

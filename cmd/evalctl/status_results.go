@@ -10,8 +10,8 @@ import (
 // maxStatusTrials bounds the verdicts that status reads, since scripts poll it.
 const maxStatusTrials = 1000
 
-// sealedResults is what the manifest of a complete run says. It is empty for any other run.
-type sealedResults struct {
+// manifestResults is what the manifest of a complete run says. It is empty for any other run.
+type manifestResults struct {
 	Run        *runTotals `json:"run,omitempty"`
 	ReportHash string     `json:"report_hash,omitempty"`
 }
@@ -24,10 +24,10 @@ type runTotals struct {
 	StatusCounts artifacts.Counts `json:"status_counts"`
 }
 
-func readSealed(run *jobs.Run) (sealedResults, error) {
-	hash, counts, err := run.Sealed()
+func readManifestResults(run *jobs.Run) (manifestResults, error) {
+	hash, counts, err := run.ManifestSummary()
 	if err != nil {
-		return sealedResults{}, err
+		return manifestResults{}, err
 	}
 	info := run.Info
 	totals := &runTotals{
@@ -37,13 +37,13 @@ func readSealed(run *jobs.Run) (sealedResults, error) {
 		TrialCount:   info.TrialCount(),
 		StatusCounts: counts,
 	}
-	return sealedResults{totals, hash}, nil
+	return manifestResults{totals, hash}, nil
 }
 
 // resultsData is the answer of status.
 type resultsData struct {
 	jobs.Status
-	sealedResults
+	manifestResults
 	// Cases is whole or absent. A script that finds no failure in a part would take that for a pass.
 	Cases             []artifacts.CaseResult `json:"cases,omitempty"`
 	RecommendedAction *action                `json:"recommended_action,omitempty"`
@@ -83,28 +83,28 @@ func (d *resultsData) readResults(c *call) error {
 	if err != nil {
 		return err
 	}
-	sealed, err := readSealed(run)
+	summary, err := readManifestResults(run)
 	if err != nil {
 		return err
 	}
 	if run.Info.TrialCount() > maxStatusTrials {
 		c.warn(diag.ResultsOmitted.Warnf("cases is left out, since run %s has over %d trials; report lists them",
 			d.RunID, maxStatusTrials))
-		d.sealedResults = sealed
+		d.manifestResults = summary
 		return nil
 	}
 	cases, err := run.CaseResults()
 	if err != nil {
 		return err
 	}
-	d.sealedResults, d.Cases = sealed, cases
+	d.manifestResults, d.Cases = summary, cases
 	return nil
 }
 
 // jobData is a run as jobs get and jobs list tell of it.
 type jobData struct {
 	jobs.Status
-	sealedResults
+	manifestResults
 	// Cases is absent for an unfinished run with repeats, of which only the trials are counted.
 	Cases *caseCounts `json:"cases,omitempty"`
 }
@@ -127,7 +127,7 @@ func newJobData(c *call, status jobs.Status) jobData {
 	cases, done := run.Info.CaseCount, status.Progress.Done
 	if status.State == jobs.Completed {
 		data.Cases = &caseCounts{CaseCount: cases, Terminal: cases}
-		data.sealedResults, err = readSealed(run)
+		data.manifestResults, err = readManifestResults(run)
 		if err != nil {
 			c.warnUnreadable(status, err)
 		}

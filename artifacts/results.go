@@ -2,9 +2,9 @@ package artifacts
 
 import "path/filepath"
 
-// Sealed returns the report hash and the counts of trials that a complete run's manifest holds. It
-// reads no trial, so it is as quick for a run of any size, and notices no damage to one.
-func (r *Run) Sealed() (reportHash string, counts Counts, err error) {
+// ManifestSummary returns the report hash and the counts of trials that a complete run's manifest holds.
+// It reads no trial, so it is as quick for a run of any size, and notices no damage to one.
+func (r *Run) ManifestSummary() (reportHash string, counts Counts, err error) {
 	m, err := r.readManifest()
 	if err != nil {
 		return "", Counts{}, err
@@ -22,11 +22,8 @@ func (r *Run) Sealed() (reportHash string, counts Counts, err error) {
 // CaseResults returns the cases of a complete run's report. It checks each trial's verdict against
 // the manifest, but unlike [Run.Report] reads neither what the trials stored nor the snapshot.
 func (r *Run) CaseResults() ([]CaseResult, error) {
-	report, trialsDigest, err := r.summarize(scanOptions{})
+	report, err := r.summarizeComplete(scanOptions{})
 	if err != nil {
-		return nil, err
-	}
-	if err := r.checkManifest(report, trialsDigest); err != nil {
 		return nil, err
 	}
 	return report.Cases, nil
