@@ -15,14 +15,27 @@ import (
 // maxMetrics bounds the names summed, since a runner may invent new ones in every trial.
 const maxMetrics = 1000
 
-// Metrics is what the trial spent: the sums of what its runner reported, in its restarts too.
-func (t *Trial) Metrics() map[string]float64 {
+// Metrics is what the trial spent, together with any earlier attempts that are given: the sums of
+// what their runners reported, in their restarts too.
+func (t *Trial) Metrics(earlier ...*Trial) map[string]float64 {
+	sums := sumAttempts(earlier)
+	t.addMetricsTo(sums)
+	return sums
+}
+
+func sumAttempts(attempts []*Trial) map[string]float64 {
 	sums := map[string]float64{}
+	for _, attempt := range attempts {
+		attempt.addMetricsTo(sums)
+	}
+	return sums
+}
+
+func (t *Trial) addMetricsTo(sums map[string]float64) {
 	addMetrics(sums, t.Execution.Metrics)
 	for _, restart := range t.Verdict.Restarts {
 		addMetrics(sums, restart.Metrics)
 	}
-	return sums
 }
 
 func addMetrics(sums, metrics map[string]float64) {
@@ -49,12 +62,9 @@ type metricCount struct {
 
 // add counts one trial with all of its attempts.
 func (m *metricTally) add(found scanned) {
-	spent := map[string]float64{}
-	for _, attempt := range found.attempts {
-		addMetrics(spent, attempt.Metrics())
-	}
+	spent := sumAttempts(found.attempts)
 	if found.trial != nil {
-		addMetrics(spent, found.trial.Metrics())
+		found.trial.addMetricsTo(spent)
 		m.finished++
 	}
 	m.retried += len(found.attempts)

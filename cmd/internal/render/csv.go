@@ -26,7 +26,7 @@ func CSV(w io.Writer, run *artifacts.Run, rep *artifacts.Report) error {
 	}
 	for _, c := range rep.Cases {
 		for _, result := range c.Results {
-			record, err := readRecord(run, c.Case, result)
+			record, err := readRecord(run, c.Case, result, rep.Partial)
 			if err != nil {
 				return err
 			}
@@ -48,26 +48,40 @@ type record struct {
 	timeouts, restarts int
 }
 
-func readRecord(run *artifacts.Run, c artifacts.Case, result artifacts.TrialResult) (record, error) {
+func readRecord(run *artifacts.Run, c artifacts.Case, result artifacts.TrialResult, partial bool) (record, error) {
 	t, err := run.Trial(artifacts.TrialID{Case: c.ID, Repeat: result.Repeat})
 	if err != nil {
 		return record{}, err
 	}
-	r := record{of: c, trial: t, metrics: t.Metrics(), timeouts: result.Timeouts, restarts: len(t.Verdict.Restarts)}
-	for n := 1; n < t.Verdict.Attempt; n++ {
-		attempt, err := run.Attempt(t.ID(), n)
-		if errors.Is(err, fs.ErrNotExist) || diag.Is(err, diag.RunCorrupt) {
-			continue // a power cut tore it, and the report leaves it out too
-		}
-		if err != nil {
-			return record{}, err
-		}
+	earlier, err := earlierAttempts(run, t, partial)
+	if err != nil {
+		return record{}, err
+	}
+	r := record{of: c, trial: t, metrics: t.Metrics(earlier...), timeouts: result.Timeouts}
+	for _, attempt := range append(earlier, t) {
 		r.restarts += len(attempt.Verdict.Restarts)
-		for metric, amount := range attempt.Metrics() {
-			r.metrics[metric] += amount
-		}
 	}
 	return r, nil
+}
+
+// earlierAttempts reads those that the report counts. One that a power cut tore is gone from a
+// complete run, and is left out of a partial report.
+func earlierAttempts(run *artifacts.Run, t *artifacts.Trial, partial bool) ([]*artifacts.Trial, error) {
+	var attempts []*artifacts.Trial
+	for n := 1; n < t.Verdict.Attempt; n++ {
+		attempt, err := run.Attempt(t.ID(), n)
+		if err == nil && partial {
+			err = attempt.Verify()
+		}
+		if errors.Is(err, fs.ErrNotExist) || partial && diag.Is(err, diag.RunCorrupt) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		attempts = append(attempts, attempt)
+	}
+	return attempts, nil
 }
 
 // columns are those that vary from run to run.
