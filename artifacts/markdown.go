@@ -150,8 +150,8 @@ func (r *Report) writeCosts(d *markdown.Doc) {
 		d.Blockf("## Metrics")
 		d.Table([]string{"metric", "total", "per trial"}, len(names), func(i int) []string {
 			name, by := names[i], r.Stats.ByMetric[names[i]]
-			total := figure.Total(r.Stats.Metrics[name], r.Limits.Budget[name])
-			return []string{literal(name), total, figure.Quantity(by.PerTrial) + figure.Unreported(by.Unreported)}
+			cells := figure.Metric(r.Stats.Metrics[name], r.Limits.Budget[name], by.PerTrial, by.Unreported)
+			return append([]string{literal(name)}, cells...)
 		})
 	}
 }
@@ -217,9 +217,8 @@ func (c *Comparison) WriteMarkdown(w io.Writer) error {
 func (c *Comparison) writeCosts(d *markdown.Doc) {
 	var rows [][]string
 	add := func(title string, s Shift, format func(float64) string) {
-		cells := figure.Shift(s.Base, s.New, format)
-		base, next := cells[0]+figure.Unreported(s.BaseUnreported), cells[1]+figure.Unreported(s.NewUnreported)
-		rows = append(rows, []string{title, base, next, cells[2]})
+		cells := figure.MeanShift(s.Base, s.New, s.BaseUnreported, s.NewUnreported, format)
+		rows = append(rows, append([]string{title}, cells...))
 	}
 	add("time", c.Duration, figure.Elapsed[float64])
 	if c.Scoring != (Shift{}) {

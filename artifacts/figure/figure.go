@@ -93,20 +93,21 @@ func Plural(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
-// Total gives the sum of a metric, with its budget unless that is 0.
-func Total(sum, budget float64) string {
-	if budget == 0 {
-		return Quantity(sum)
+// Metric gives a table's cells for a metric's total, with its budget unless that is 0, and for its
+// mean, which leaves out the unreported trials.
+func Metric(total, budget, mean float64, unreported int) []string {
+	cells := []string{Quantity(total), withUnreported(Quantity(mean), unreported)}
+	if budget != 0 {
+		cells[0] += " (budget " + Quantity(budget) + ")"
 	}
-	return Quantity(sum) + " (budget " + Quantity(budget) + ")"
+	return cells
 }
 
-// Unreported follows a mean that leaves out some trials. It is empty for none.
-func Unreported(trials int) string {
+func withUnreported(mean string, trials int) string {
 	if trials == 0 {
-		return ""
+		return mean
 	}
-	return fmt.Sprintf(" (%d reported none)", trials)
+	return fmt.Sprintf("%s (%d reported none)", mean, trials)
 }
 
 // Counts gives a table's cells for the trials that passed, failed and errored.
@@ -133,4 +134,10 @@ func Shift(base, next *float64, format func(float64) string) []string {
 		}
 	}
 	return cells
+}
+
+// MeanShift is [Shift] for means, each of which leaves out some unreported trials.
+func MeanShift(base, next *float64, baseUnreported, nextUnreported int, format func(float64) string) []string {
+	cells := Shift(base, next, format)
+	return []string{withUnreported(cells[0], baseUnreported), withUnreported(cells[1], nextUnreported), cells[2]}
 }

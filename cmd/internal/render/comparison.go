@@ -44,7 +44,5 @@ func sideRow(role string, s artifacts.Side) []string {
 }
 
 func shiftRow(title string, s artifacts.Shift, format func(float64) string) []string {
-	cells := figure.Shift(s.Base, s.New, format)
-	base, next := cells[0]+figure.Unreported(s.BaseUnreported), cells[1]+figure.Unreported(s.NewUnreported)
-	return []string{title, base, next, cells[2]}
+	return append([]string{title}, figure.MeanShift(s.Base, s.New, s.BaseUnreported, s.NewUnreported, format)...)
 }

@@ -162,8 +162,8 @@ func (p *page) costs(rep *artifacts.Report) {
 	}
 	header := []string{"metric", "total", "per trial"}
 	keyed(p, "Metrics", header, rep.Stats.ByMetric, func(metric string, by artifacts.MetricStats) []string {
-		total := figure.Total(rep.Stats.Metrics[metric], rep.Limits.Budget[metric])
-		return []string{name(metric), total, figure.Quantity(by.PerTrial) + figure.Unreported(by.Unreported)}
+		cells := figure.Metric(rep.Stats.Metrics[metric], rep.Limits.Budget[metric], by.PerTrial, by.Unreported)
+		return append([]string{name(metric)}, cells...)
 	})
 }
 
