@@ -111,6 +111,13 @@ type Schedule struct {
 	Fleet bool `json:"fleet,omitempty"`
 }
 
+// The verbs of an [Origin].
+const (
+	VerbReplayFailed = "replay --failed"
+	VerbReplayErrors = "replay --errors"
+	VerbRescore      = "rescore"
+)
+
 // Origin names the run that another was derived from, and how.
 type Origin struct {
 	Verb  string `json:"verb"`

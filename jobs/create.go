@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
 	"evalctl/jobs/internal/spec"
 	"evalctl/jobs/internal/statedir"
 	"evalctl/jobs/internal/ticket"
-	"evalctl/jobs/internal/trial"
 )
 
 // Outcome is what came of a request.
@@ -133,7 +133,7 @@ func (req *Request) warn(suite *spec.Suite, info artifacts.Info) {
 	}
 	// What this machine lacks matters only to a runner that is executed here.
 	var here []artifacts.Runner
-	if info.Schedule == nil && (req.derived == nil || req.derived.verb != trial.Rescore) {
+	if info.Schedule == nil && (req.derived == nil || req.derived.verb != artifacts.VerbRescore) {
 		here = append(here, info.Runner)
 	}
 	for _, w := range suite.Warnings(here...) {

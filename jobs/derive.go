@@ -15,12 +15,6 @@ import (
 	"evalctl/jobs/internal/trial"
 )
 
-// The verbs of an [artifacts.Origin], besides [trial.Rescore].
-const (
-	replayFailed = "replay --failed"
-	replayErrors = "replay --errors"
-)
-
 // derivation ties a request to the complete run that it builds on.
 type derivation struct {
 	verb string
@@ -50,13 +44,13 @@ func (r *Run) derive(verb, suite string) Derived {
 // ReplayFailed asks for a new, partial run of the cases that did not pass, on the suite as it is
 // now in the directory suite. An empty suite is where the run's own came from.
 func (r *Run) ReplayFailed(suite string) (Derived, error) {
-	return r.deriveCases(replayFailed, suite, func(c artifacts.CaseResult) bool { return !c.OK })
+	return r.deriveCases(artifacts.VerbReplayFailed, suite, func(c artifacts.CaseResult) bool { return !c.OK })
 }
 
 // Rescore asks for a new run in which the scorers of suite, as for [Run.ReplayFailed], judge what
 // the runner left in this one. No runner is executed.
 func (r *Run) Rescore(suite string) (Derived, error) {
-	d, err := r.deriveCases(trial.Rescore, suite, func(artifacts.CaseResult) bool { return true })
+	d, err := r.deriveCases(artifacts.VerbRescore, suite, func(artifacts.CaseResult) bool { return true })
 	if err != nil {
 		return d, err
 	}
@@ -114,7 +108,7 @@ func (r *Run) deriveCases(verb, suiteDir string, take func(artifacts.CaseResult)
 // ReplayErrors asks for a new, whole run of this one's snapshot, in which the errored trials are
 // executed again and the others are carried over.
 func (r *Run) ReplayErrors() (Derived, error) {
-	d := r.derive(replayErrors, r.SnapshotDir())
+	d := r.derive(artifacts.VerbReplayErrors, r.SnapshotDir())
 	release, err := statedir.Hold(r.Run)
 	if err != nil {
 		return d, err
@@ -136,7 +130,7 @@ func (d *derivation) describe(info *artifacts.Info) error {
 		return err
 	}
 	info.Origin = &artifacts.Origin{Verb: d.verb, RunID: old.RunID, Dir: dir, Digest: d.from.Digest}
-	if d.verb == replayFailed {
+	if d.verb == artifacts.VerbReplayFailed {
 		return nil
 	}
 	now, then := info.Parameters, old.Parameters
@@ -146,7 +140,7 @@ func (d *derivation) describe(info *artifacts.Info) error {
 			Hintf("drop --runner, --runner-argv, --repeat, --case, --tag and --first")
 	}
 	r := &info.Runner
-	if d.verb == replayErrors {
+	if d.verb == artifacts.VerbReplayErrors {
 		info.Suite = old.Suite
 		if commandOf(*r) != commandOf(old.Runner) {
 			return d.twoRunners()
@@ -172,7 +166,7 @@ func (d *derivation) twoRunners() error {
 
 // carryOver gives a replay of errors the trials that did not error, with their earlier attempts.
 func (d *derivation) carryOver(to *artifacts.Run) error {
-	if d.verb != replayErrors {
+	if d.verb != artifacts.VerbReplayErrors {
 		return nil
 	}
 	cases, err := d.from.Cases()

@@ -22,6 +22,11 @@ type Plan struct {
 	Scorers    []PlannedScorer      `json:"scorers"`
 	Cases      []string             `json:"cases"`
 	Warnings   []diag.Warning       `json:"-"`
+
+	// FinishedTrials counts the trials that [Run.Resume] would not execute again.
+	FinishedTrials int `json:"-"`
+	// FinishedCases lists those of Cases that have no trial left to execute.
+	FinishedCases []string `json:"finished_cases,omitempty"`
 }
 
 // PlannedScorer is a scorer that applies to some of a plan's cases.

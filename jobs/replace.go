@@ -76,7 +76,7 @@ func (s Store) checkNotOrigin(run *artifacts.Run) error {
 func checkReplaceable(old *artifacts.Run, wanted artifacts.Info) error {
 	const hint = "choose another --run-id, or leave it out"
 	id, origin := wanted.RunID, old.Info.Origin
-	isReplay := origin != nil && (origin.Verb == replayFailed || origin.Verb == replayErrors)
+	isReplay := origin != nil && (origin.Verb == artifacts.VerbReplayFailed || origin.Verb == artifacts.VerbReplayErrors)
 	switch {
 	case wanted.Origin != nil && wanted.Origin.RunID == id:
 		return diag.RunConflict.Errorf("run %s cannot be replaced by its own replay", id).Hintf(hint)

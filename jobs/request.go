@@ -74,7 +74,7 @@ func (req *Request) load() (*spec.Suite, error) {
 	if err := checkParameters(req.Parameters); err != nil {
 		return nil, err
 	}
-	if req.derived != nil && req.derived.verb == replayErrors {
+	if req.derived != nil && req.derived.verb == artifacts.VerbReplayErrors {
 		return spec.LoadSnapshot(req.derived.from.Run)
 	}
 	return spec.Load(req.Suite)

@@ -4,11 +4,15 @@ import (
 	"context"
 
 	"evalctl/jobs/internal/spoolq"
+	"evalctl/jobs/internal/statedir"
 )
 
 // Store is a state directory, which holds runs/ and spool/. All that is made in it gets the
 // directory's own permissions, whatever the umask.
 type Store struct{ Dir string }
+
+// RunDir is where the run with an id is, or would be.
+func (s Store) RunDir(id string) string { return statedir.Run(s.Dir, id) }
 
 // Open opens the run with an id, or [Latest].
 func (s Store) Open(id string) (*Run, error) {

@@ -93,7 +93,7 @@ func printPlan(w io.Writer, p planData) {
 	}
 	line("")
 	line("Cases:")
-	finished := setOf(p.Finished)
+	finished := setOf(p.FinishedCases)
 	for _, id := range p.Cases {
 		if finished[id] {
 			id += " (finished)"

@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 
 	"evalctl/jobs"
@@ -26,8 +25,6 @@ type planData struct {
 	Execution plannedExecution `json:"execution"`
 	// Work is absent in the mode planExisting.
 	Work *plannedWork `json:"plan,omitempty"`
-	// Finished lists those of Cases that have no trial left to execute.
-	Finished []string `json:"finished_cases,omitempty"`
 }
 
 type plannedRun struct {
@@ -56,7 +53,7 @@ type trialCounts struct {
 	AtOnce   int `json:"parallel_tracks"`
 }
 
-func newPlanData(plan *jobs.Plan, id, dir, mode string, finishedTrials int) planData {
+func newPlanData(plan *jobs.Plan, id, dir, mode string) planData {
 	data := planData{
 		Plan:      *plan,
 		Run:       plannedRun{Strategy: "generated_at_run_time", Mode: mode},
@@ -65,8 +62,8 @@ func newPlanData(plan *jobs.Plan, id, dir, mode string, finishedTrials int) plan
 	if id != "" {
 		data.Run = plannedRun{RunID: &id, RunDir: new(absolute(dir)), Strategy: "explicit", Mode: mode}
 	}
-	counts := trialCounts{Total: plan.TrialCount, WillSkip: finishedTrials}
-	switch left := plan.TrialCount - finishedTrials; mode {
+	counts := trialCounts{Total: plan.TrialCount, WillSkip: plan.FinishedTrials}
+	switch left := plan.TrialCount - plan.FinishedTrials; mode {
 	case planExisting:
 		return data
 	case planBlocked:
@@ -87,11 +84,11 @@ func (o *planOptions) planNew(c *call) (planData, error) {
 	if err != nil {
 		return planData{}, err
 	}
-	dir, mode := filepath.Join(c.store.Dir, "runs", req.RunID), planFresh
+	dir, mode := c.store.RunDir(req.RunID), planFresh
 	if _, err := os.Lstat(dir); err == nil && req.RunID != "" {
 		mode = planExisting
 	}
-	data := newPlanData(plan, req.RunID, dir, mode, 0)
+	data := newPlanData(plan, req.RunID, dir, mode)
 	if o.queue != "" {
 		data.Execution.Mode = "queued"
 	}
@@ -107,27 +104,11 @@ func (o *planOptions) planResume(c *call) (planData, error) {
 	if err != nil {
 		return planData{}, err
 	}
-	plan, err := run.Plan()
+	plan, err := run.Plan(o.limits.LimitChange)
 	if err != nil {
 		return planData{}, err
 	}
-	plan.Parameters.Limits = o.limits.Apply(plan.Parameters.Limits)
-	// A report leaves out the trials that a power cut tore, which are executed again.
-	report, err := run.PartialReport()
-	if err != nil {
-		return planData{}, err
-	}
-	var finishedTrials int
-	var finishedCases []string
-	for _, result := range report.Cases {
-		finishedTrials += result.Trials
-		if result.Trials == run.Info.Parameters.Repeat {
-			finishedCases = append(finishedCases, result.ID)
-		}
-	}
-	data := newPlanData(plan, run.Info.RunID, run.Dir, resumeMode(status), finishedTrials)
-	data.Finished = finishedCases
-	return data, nil
+	return newPlanData(plan, run.Info.RunID, run.Dir, resumeMode(status)), nil
 }
 
 func resumeMode(status jobs.Status) string {
@@ -144,7 +125,7 @@ func resumeMode(status jobs.Status) string {
 func (d *planData) cut(c *call, page pager) (err error) {
 	d.Cases, err = paginate(c, page, d.Cases, func(id string) string { return id })
 	listed := setOf(d.Cases)
-	d.Finished = slices.DeleteFunc(d.Finished, func(id string) bool { return !listed[id] })
+	d.FinishedCases = slices.DeleteFunc(d.FinishedCases, func(id string) bool { return !listed[id] })
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
 	"evalctl/jobs"
@@ -32,9 +33,9 @@ func replayOf(run *jobs.Run) replayData {
 	origin := run.Info.Origin
 	switch {
 	case origin == nil:
-	case origin.Verb == "replay --failed":
+	case origin.Verb == artifacts.VerbReplayFailed:
 		return replayData{origin.RunID, &run.Info.CaseCount}
-	case origin.Verb == "replay --errors":
+	case origin.Verb == artifacts.VerbReplayErrors:
 		return replayData{ReplayedFrom: origin.RunID}
 	}
 	return replayData{}
