@@ -68,14 +68,14 @@ type judge struct {
 	needsRest bool
 	// doubt says why a pass would be a guess.
 	doubt string
-	// unsaid counts the findings that are not among findings.
-	unsaid int
+	// omittedFindings counts the findings that are not among findings.
+	omittedFindings int
 }
 
 // firstFindings bounds what is said of a runner that changed a million files.
 func (j *judge) firstFindings() []string {
 	first := j.findings[:min(len(j.findings), maxFindings)]
-	if more := len(j.findings) - len(first) + j.unsaid; more > 0 {
+	if more := len(j.findings) - len(first) + j.omittedFindings; more > 0 {
 		return append(first, fmt.Sprintf("and %d more", more))
 	}
 	return first

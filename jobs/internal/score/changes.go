@@ -21,25 +21,25 @@ type ChangeFilter struct {
 	forbiddenGlobs []glob.Glob
 	forbiddenSeen  int
 	// Each of these lists holds the globs for which no such path has been kept yet.
-	unproven []glob.Glob // a path that proves files_changed
-	unhidden []glob.Glob // a path that may hide a match
+	needChange     []glob.Glob // a path that proves files_changed
+	needUnreadable []glob.Glob // a path that may hide a match
 }
 
 // NewChangeFilter returns a filter for a case's expectations.
 func NewChangeFilter(expect spec.Expect) *ChangeFilter {
 	return &ChangeFilter{
 		forbiddenGlobs: expect.FilesForbidden,
-		unproven:       slices.Clone(expect.FilesChanged),
-		unhidden:       slices.Concat(expect.FilesChanged, expect.FilesForbidden),
+		needChange:     slices.Clone(expect.FilesChanged),
+		needUnreadable: slices.Concat(expect.FilesChanged, expect.FilesForbidden),
 	}
 }
 
 // Add offers the filter a changed path.
 func (f *ChangeFilter) Add(p workspace.Path) {
-	open := len(f.unproven) + len(f.unhidden)
-	f.unproven = slices.DeleteFunc(f.unproven, func(g glob.Glob) bool { return proves(p, g) })
-	f.unhidden = slices.DeleteFunc(f.unhidden, func(g glob.Glob) bool { return mayHide(p, g) })
-	isFirstForAGlob := len(f.unproven)+len(f.unhidden) < open
+	open := len(f.needChange) + len(f.needUnreadable)
+	f.needChange = slices.DeleteFunc(f.needChange, func(g glob.Glob) bool { return proves(p, g) })
+	f.needUnreadable = slices.DeleteFunc(f.needUnreadable, func(g glob.Glob) bool { return mayHide(p, g) })
+	isFirstForAGlob := len(f.needChange)+len(f.needUnreadable) < open
 
 	_, forbidden := firstCovering(f.forbiddenGlobs, p)
 	if forbidden {
@@ -90,7 +90,7 @@ func (j *judge) filesForbidden() {
 			j.found("%s was %s, which %s forbids%s", j.quote(p.Name), p.Status, j.quote(g.String()), cacheHint(p, g))
 		}
 	}
-	j.unsaid = j.MoreForbidden
+	j.omittedFindings = j.MoreForbidden
 	for _, g := range j.expect.FilesForbidden {
 		j.doubtIfHidden(g)
 	}

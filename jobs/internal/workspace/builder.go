@@ -231,8 +231,8 @@ func fill(dst file, content node) error {
 		return err
 	}
 	defer src.release()
-	if left := content.size - copyRange(dst, src, content.size); left > 0 {
-		_, err = io.CopyN(dst, src, left)
+	if remaining := content.size - copyRange(dst, src, content.size); remaining > 0 {
+		_, err = io.CopyN(dst, src, remaining)
 	}
 	return err
 }

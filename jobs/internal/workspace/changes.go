@@ -68,7 +68,7 @@ func (w *Workspace) Changes(ignore []glob.Glob, visit func(Path)) (*Changes, err
 
 func (w *Workspace) changes(ignore []glob.Glob, visit func(Path), limits limits) (*Changes, error) {
 	s := &scan{
-		Workspace: w, ignore: ignore, visit: visit, left: limits, scratch: newScratch(),
+		Workspace: w, ignore: ignore, visit: visit, remaining: limits, scratch: newScratch(),
 		seen: make(map[string]bool, len(w.baseline)), unexplored: map[string]bool{},
 		found: &Changes{root: w.Dir},
 	}

@@ -23,7 +23,7 @@ func (w *Workspace) Keep(tw *artifacts.TrialWriter, r *redact.Redactor) error {
 	if st, ok := w.root(); !ok || st.denied() {
 		return nil
 	}
-	k := &keeper{root: w.Dir, w: tw, r: r, left: maxKeptBytes, scratch: newScratch()}
+	k := &keeper{root: w.Dir, w: tw, r: r, remaining: maxKeptBytes, scratch: newScratch()}
 	if err := k.dir("."); err != nil {
 		return err
 	}
@@ -38,12 +38,12 @@ func (w *Workspace) Keep(tw *artifacts.TrialWriter, r *redact.Redactor) error {
 }
 
 type keeper struct {
-	root    string
-	w       *artifacts.TrialWriter
-	r       *redact.Redactor
-	left    int64
-	scratch []byte
-	links   []string
+	root      string
+	w         *artifacts.TrialWriter
+	r         *redact.Redactor
+	remaining int64
+	scratch   []byte
+	links     []string
 }
 
 func (k *keeper) dir(dir string) error {
@@ -76,7 +76,7 @@ func (k *keeper) entry(name string) error {
 	case st.isLink():
 		k.links = append(k.links, name)
 		return k.w.AddDir(path.Dir(stored))
-	case st.isFile() && st.size <= k.left:
+	case st.isFile() && st.size <= k.remaining:
 		return k.file(stored, node{stat: st, source: under(k.root, name)})
 	}
 	return nil
@@ -86,7 +86,7 @@ func (k *keeper) file(stored string, content node) error {
 	if err := content.probe(); err != nil {
 		return ignoreUnreadable(err)
 	}
-	k.left -= content.size
+	k.remaining -= content.size
 	return k.w.AddFunc(stored, content.isExecutable(), func(out io.Writer) error {
 		_, err := content.copyTo(out, k.r)
 		return err

@@ -37,7 +37,7 @@ func (s *saver) writeList(w io.Writer) error {
 	head, tail, _ := bytes.Cut(frame, []byte("[]"))
 	fmt.Fprintf(out, "%s[", head)
 	separator := ""
-	hasher := &hasher{r: s.r, left: s.left.hashedBytes}
+	hasher := &hasher{r: s.r, remaining: s.remaining.hashedBytes}
 	for _, c := range s.listed {
 		entry, err := s.listEntry(c, hasher)
 		if err != nil {
@@ -77,15 +77,15 @@ func (s *saver) listEntry(c *change, h *hasher) (artifacts.Change, error) {
 
 // hasher computes the checksums of redacted content, until it has read enough.
 type hasher struct {
-	r    *redact.Redactor
-	left int64
+	r         *redact.Redactor
+	remaining int64
 }
 
 func (h *hasher) checksum(n node) (string, error) {
-	if !n.hasContent() || n.size > h.left {
+	if !n.hasContent() || n.size > h.remaining {
 		return "", nil
 	}
-	h.left -= n.size
+	h.remaining -= n.size
 	sum := sha256.New()
 	_, err := n.copyTo(sum, h.r)
 	return hex.EncodeToString(sum.Sum(nil)), err

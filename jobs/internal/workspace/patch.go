@@ -19,11 +19,11 @@ const maxLines = 100_000
 
 // patcher writes the format of `git diff --binary --full-index`.
 type patcher struct {
-	root    string
-	r       *redact.Redactor
-	left    limits
-	section bytes.Buffer
-	deflate *zlib.Writer // costly to make, so shared between files
+	root      string
+	r         *redact.Redactor
+	remaining limits
+	section   bytes.Buffer
+	deflate   *zlib.Writer // costly to make, so shared between files
 }
 
 // writePatch writes the changes that git can express and that fit, and returns those that did not.
@@ -33,7 +33,7 @@ func writePatch(w io.Writer, root string, changes []*change, r *redact.Redactor,
 		return skipped, nil
 	}
 	out := bufio.NewWriter(w)
-	p := &patcher{root: root, r: r, left: l}
+	p := &patcher{root: root, r: r, remaining: l}
 	for _, c := range changes {
 		if !c.before.hasContent() && !c.after.hasContent() {
 			continue
@@ -46,7 +46,7 @@ func writePatch(w io.Writer, root string, changes []*change, r *redact.Redactor,
 		if !whole {
 			skipped.add(r.String(c.name))
 		}
-		p.left.patchBytes -= p.section.Len()
+		p.remaining.patchBytes -= p.section.Len()
 		if _, err := p.section.WriteTo(out); err != nil {
 			return skipped, err
 		}
@@ -82,7 +82,7 @@ func (p *patcher) change(c *change) (whole bool, err error) {
 }
 
 func (p *patcher) fits(n node) bool {
-	return n.size <= min(p.left.patchFileBytes, int64(p.left.patchBytes))
+	return n.size <= min(p.remaining.patchFileBytes, int64(p.remaining.patchBytes))
 }
 
 // entry writes the change from before to after, which are of one kind unless one is absent.

@@ -52,7 +52,7 @@ func (c *Changes) Save(w *artifacts.TrialWriter, r *redact.Redactor) ([]diag.War
 }
 
 func (c *Changes) save(w *artifacts.TrialWriter, r *redact.Redactor, limits limits) ([]diag.Warning, error) {
-	s := &saver{Changes: c, w: w, r: r, left: limits, stored: map[*change]storedFile{}}
+	s := &saver{Changes: c, w: w, r: r, remaining: limits, stored: map[*change]storedFile{}}
 	c.copies = map[string]node{}
 	if err := s.addAll(); err != nil {
 		return nil, err
@@ -72,9 +72,9 @@ func (c *Changes) save(w *artifacts.TrialWriter, r *redact.Redactor, limits limi
 
 type saver struct {
 	*Changes
-	w    *artifacts.TrialWriter
-	r    *redact.Redactor
-	left limits
+	w         *artifacts.TrialWriter
+	r         *redact.Redactor
+	remaining limits
 
 	listed []*change
 	stored map[*change]storedFile
@@ -123,7 +123,7 @@ func (s *saver) add(c *change) error {
 		s.unreadable.add(name)
 		return nil
 	}
-	if !s.left.takeListed(len(name) + len(after.text)) {
+	if !s.remaining.takeListed(len(name) + len(after.text)) {
 		s.unlisted.add(name)
 		return nil
 	}
@@ -143,7 +143,7 @@ func (s *saver) add(c *change) error {
 
 // store puts a file in changes/, if it fits and its name can be used there.
 func (s *saver) store(c *change, name string, content node) (stored bool, err error) {
-	if content.size > min(s.left.fileBytes, s.left.bytes) || s.left.files == 0 || !storable(name) {
+	if content.size > min(s.remaining.fileBytes, s.remaining.bytes) || s.remaining.files == 0 || !storable(name) {
 		return false, nil
 	}
 	var file storedFile
@@ -163,8 +163,8 @@ func (s *saver) store(c *change, name string, content node) (stored bool, err er
 	if !file.redacted {
 		s.copies[c.name] = node{stat: c.after, source: filepath.Join(s.w.Dir(), artifacts.ChangesDir, name)}
 	}
-	s.left.files--
-	s.left.bytes -= content.size
+	s.remaining.files--
+	s.remaining.bytes -= content.size
 	return true, nil
 }
 

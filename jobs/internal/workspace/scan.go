@@ -12,11 +12,11 @@ import (
 // scan is one walk over a workspace. Its memory is bounded by the baseline and the limits.
 type scan struct {
 	*Workspace
-	ignore  []glob.Glob
-	visit   func(Path)
-	left    limits
-	scratch []byte
-	absent  node
+	ignore    []glob.Glob
+	visit     func(Path)
+	remaining limits
+	scratch   []byte
+	absent    node
 
 	seen       map[string]bool // names of the baseline that are still there
 	unexplored map[string]bool // names of the baseline below which nothing could be seen
@@ -42,7 +42,7 @@ func (s *scan) note(c change) {
 // remember keeps a change for storing. One to the baseline is always kept, since there are only
 // so many.
 func (s *scan) remember(c change) {
-	if c.before.exists() || s.left.takeListed(len(c.name)) {
+	if c.before.exists() || s.remaining.takeListed(len(c.name)) {
 		s.found.changes = append(s.found.changes, c)
 		return
 	}
