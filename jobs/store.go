@@ -11,7 +11,7 @@ import (
 // directory's own permissions, whatever the umask.
 type Store struct{ Dir string }
 
-// RunDir is where the run with an id is, or would be.
+// RunDir is where the run with an id is, or would be. An empty id gives the directory of all runs.
 func (s Store) RunDir(id string) string { return statedir.Run(s.Dir, id) }
 
 // Open opens the run with an id, or [Latest].

@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -117,7 +116,7 @@ func (l *commandLine) valuesOf(placeholder, stateDir string) []string {
 		return suite.Names()
 	case "RUN", "BASE", "NEW":
 		ids := []string{jobs.Latest}
-		entries, _ := os.ReadDir(filepath.Join(stateDir, "runs")) // there may be none yet
+		entries, _ := os.ReadDir(jobs.Store{Dir: stateDir}.RunDir("")) // there may be none yet
 		for _, entry := range entries {
 			ids = append(ids, entry.Name())
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -41,7 +40,7 @@ func (c *call) suggestRun(run *jobs.Run, rationale, verb string, rest ...string)
 // suggestVerb suggests a verb on a run, which is named by its id where that finds it.
 func (c *call) suggestVerb(run jobs.Status, rationale, verb string, rest ...string) {
 	ref := []string{run.RunID}
-	if run.RunDir != "" && absolute(run.RunDir) != absolute(filepath.Join(c.store.Dir, "runs", run.RunID)) {
+	if run.RunDir != "" && absolute(run.RunDir) != absolute(c.store.RunDir(run.RunID)) {
 		ref = []string{"--run-dir", run.RunDir}
 	}
 	c.suggest(rationale, slices.Concat([]string{"evalctl"}, strings.Fields(verb), ref, rest)...)
