@@ -108,6 +108,9 @@ func (c *Comparison) sentence(d stats.Difference) string {
 		return fmt.Sprintf("The new run is worse: the pass rate %s, which is more than noise %s.", change, evidence)
 	case c.Verdict == Improved:
 		return fmt.Sprintf("The new run is better: the pass rate %s, which is more than noise %s.", change, evidence)
+	case d.Low <= -1 && d.High >= 1:
+		return fmt.Sprintf("Too little data to tell: the pass rate %s, but the cases are too few, "+
+			"or too much in one group, to rule out any change %s.", change, evidence)
 	case d.Value == 0:
 		return fmt.Sprintf("No clear difference: the pass rate %s %s.", change, evidence)
 	}

@@ -1,6 +1,8 @@
 package jobs
 
 import (
+	"slices"
+
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
 )
@@ -22,11 +24,13 @@ type GateResult struct {
 	MinPassRateTriggered bool `json:"min_pass_rate_triggered"`
 }
 
-// Check applies the gates to a report. One that is partial fails every gate that is set.
+// Check applies the gates to a report. One that is partial, or that has [diag.VerdictUncertain], fails
+// every gate that is set.
 func (g Gates) Check(report *artifacts.Report) GateResult {
 	// A mean of fractions may fall a rounding error short of the rate that it equals.
 	const tolerance = 1e-9
-	incomplete := report.Partial || len(g.Unjudged) > 0
+	isUncertain := func(w diag.Warning) bool { return w.Code == diag.VerdictUncertain }
+	incomplete := report.Partial || len(g.Unjudged) > 0 || slices.ContainsFunc(report.Warnings, isUncertain)
 	rate := report.Stats.PassRate.Value
 	tooLow := rate == nil || *rate < g.MinPassRate-tolerance
 	return GateResult{

@@ -66,6 +66,9 @@ const (
 	TemplateAmbiguous    Code = "W_TEMPLATE_AMBIGUOUS"
 	ChecksDropped        Code = "W_CHECKS_DROPPED"
 	CaseKeyUnused        Code = "W_CASE_KEY_UNUSED"
+	RunnerChanged        Code = "W_RUNNER_CHANGED"
+	VerdictUncertain     Code = "W_VERDICT_UNCERTAIN"
+	GateWeak             Code = "W_GATE_WEAK"
 	ScratchLeft          Code = "W_SCRATCH_LEFT"
 	GlobTopLevel         Code = "W_GLOB_TOP_LEVEL"
 	ResultsOmitted       Code = "W_RESULTS_OMITTED"
@@ -149,6 +152,9 @@ func Registry() []Entry {
 		{TemplateAmbiguous, ExitOK, "a template puts a list or an object into text without a filter, so it is written as JSON"},
 		{ChecksDropped, ExitOK, "some imported rows have a blank where the others have an expectation"},
 		{CaseKeyUnused, ExitOK, "a case has a key that looks like a setting or an answer, but that evalctl only hands on"},
+		{RunnerChanged, ExitOK, "a rescored trial is the work of another runner than the suite has now"},
+		{VerdictUncertain, ExitOK, "a rescored trial may answer another question than it is judged by; it fails every gate"},
+		{GateWeak, ExitOK, "--fail-on-regression passed, but the data cannot rule out a drop of 50 points"},
 		{ScratchLeft, ExitOK, "a trial's directory in the work directory could not be removed"},
 		{GlobTopLevel, ExitOK, "a glob matches only at the top of the workspace, though such paths appear at any depth"},
 		{ResultsOmitted, ExitOK, "a complete run's status lacks some of its results, which are many or cannot be read"},

@@ -93,6 +93,13 @@ func (o *compareOptions) checkGates(c *call, comparison *artifacts.Comparison) j
 	if result.FailOnRegressionTriggered {
 		c.failGate("--fail-on-regression: the drop is more than noise%s", errorPart(comparison))
 	}
+	const largeDrop = -0.5
+	low := comparison.Difference.Low
+	onlyGate := o.gates.FailOnRegression && o.gates.MaxRegressed == nil
+	if onlyGate && !result.FailOnRegressionTriggered && low != nil && *low <= largeDrop {
+		c.warn(diag.GateWeak.Warnf("the cases are so few, or so much in one group, that a drop of %s points cannot be "+
+			"ruled out; gate on --max-regressed too, or on the run's --min-pass-rate", figure.Points(-*low)))
+	}
 	if result.MaxRegressedTriggered {
 		c.failGate("--max-regressed %d: %s regressed", *o.gates.MaxRegressed, count(len(comparison.Regressed), "case"))
 	}

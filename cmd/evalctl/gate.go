@@ -3,11 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
 
 	"evalctl/artifacts"
+	"evalctl/artifacts/diag"
 	"evalctl/cmd/internal/cmdline"
 	"evalctl/jobs"
 )
@@ -34,6 +36,11 @@ func (c *call) checkGates(g jobs.Gates, report *artifacts.Report) jobs.GateResul
 	result := g.Check(report)
 	if len(g.Unjudged) > 0 && result != (jobs.GateResult{}) {
 		c.failGate("there is no new verdict on %s", someOf(g.Unjudged))
+		return result
+	}
+	isUncertain := func(w diag.Warning) bool { return w.Code == diag.VerdictUncertain }
+	if slices.ContainsFunc(report.Warnings, isUncertain) && result != (jobs.GateResult{}) {
+		c.failGate("some rescored verdicts are uncertain (%s)", diag.VerdictUncertain)
 		return result
 	}
 	if result.FailOnFailTriggered {

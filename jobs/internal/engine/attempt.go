@@ -169,6 +169,13 @@ func (p *Pool) afterCommit(ctx context.Context, task *Task, attempt Attempt, t *
 	p.countFinished(t.Verdict.Status)
 	task.Lease.Finish(ctx, func(progress event.Progress) {
 		task.Log.Event(event.TrialFinish).Func(event.Outcome(t)).Func(event.ProgressFields(progress)).Send()
+		if progress.Done > 1 {
+			return
+		}
+		// The report says so too, but only when the money is spent.
+		if warning := unreportedBudgets(attempt.Limits, t); warning != nil {
+			task.Log.Failure(event.WorkerWarning, warning).Send()
+		}
 	})
 }
 

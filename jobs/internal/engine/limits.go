@@ -90,11 +90,12 @@ func intendedMetric(name string, limits artifacts.Limits, spent Spent) string {
 }
 
 // isMisspelling is strict, since it stops a run: judge_tokens, tokens and tokens_2 may all be real,
-// and some reported by only a few trials. It allows for letter case, separators, a unit left out, and
-// one letter that is missing, extra or swapped with the next.
+// and some reported by only a few trials. It allows for letter case, separators, a unit or "total" left
+// out, and one letter that is missing, extra, wrong or swapped with the next.
 func isMisspelling(name, metric string) bool {
 	noSeparators := strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
 	a, b := noSeparators.Replace(strings.ToLower(name)), noSeparators.Replace(strings.ToLower(metric))
+	a, b = strings.TrimPrefix(a, "total"), strings.TrimPrefix(b, "total")
 	if len(a) > len(b) {
 		a, b = b, a
 	}
@@ -107,11 +108,24 @@ func isMisspelling(name, metric string) bool {
 	for i := range len(b) {
 		extra := unicode.IsLetter(rune(b[i])) && a == b[:i]+b[i+1:]
 		swapped := i > 0 && a == b[:i-1]+b[i:i+1]+b[i-1:i]+b[i+1:]
-		if len(a) >= minLength && (extra || swapped) {
+		wrong := len(a) == len(b) && unicode.IsLetter(rune(b[i])) && a[:i]+a[i+1:] == b[:i]+b[i+1:]
+		if len(a) >= minLength && (extra || swapped || wrong) {
 			return true
 		}
 	}
 	return false
+}
+
+// unreportedBudgets warns of the budgets that a trial's metrics lack. It is nil if there are none.
+func unreportedBudgets(limits artifacts.Limits, t *artifacts.Trial) error {
+	metrics := t.Metrics()
+	isReported := func(name string) bool { _, found := metrics[name]; return found }
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(limits.Budget)), isReported)
+	if len(missing) == 0 {
+		return nil
+	}
+	return diag.BudgetUnreported.Errorf("the first trial did not report %s, so --budget may limit nothing; it reported %q",
+		strings.Join(missing, ", "), slices.Sorted(maps.Keys(metrics)))
 }
 
 // LimitChange changes the limits of a run that is continued. What is not set stays as it is.

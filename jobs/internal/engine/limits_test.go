@@ -65,7 +65,8 @@ func TestOnlyAClearTypoInABudgetStopsARun(t *testing.T) {
 		stops            bool
 	}{
 		{"cost", "cost_usd", true}, {"cost_usd", "cost", true}, {"usd", "cost_usd", true}, {"Cost-USD", "cost_usd", true},
-		{"cost_uds", "cost_usd", true}, {"token", "tokens", true},
+		{"cost_uds", "cost_usd", true}, {"token", "tokens", true}, {"cost_use", "cost_usd", true},
+		{"total_cost_usd", "cost_usd", true},
 		{"judge_tokens", "tokens", false}, {"tokens", "judge_tokens", false}, {"tokens", "tokens_cached", false},
 		{"input_tokens", "output_tokens", false}, {"gpt4_cost", "gpt5_cost", false}, {"tokens_2", "tokens", false},
 	} {

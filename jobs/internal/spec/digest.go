@@ -9,31 +9,62 @@ import (
 	"evalctl/artifacts"
 )
 
-// InputDigest covers the question that the runner is asked: the task, the workspace, the diff and
-// the case's own keys.
-func (s *Snapshot) InputDigest(c *Case) (string, error) {
+// CaseDigests cover the parts of a case and its suite that a rescoring compares.
+type CaseDigests struct {
+	// Input covers the task, the workspace and the diff, and OwnKeys the other keys that the runner sees.
+	Input, OwnKeys string
+	// Runner covers runner/ and the suite's command.
+	Runner string
+	// Solution covers what [Oracle] answers.
+	Solution string
+	// Judging covers the expectations, the scorers, and all that those may read beside the runner's work.
+	Judging string
+}
+
+// Digests returns those of c, for the runner that p asks for.
+func (s *Snapshot) Digests(c *Case, p artifacts.Parameters) (d CaseDigests, err error) {
+	fields := c.object.fields
 	own := map[string]json.RawMessage{}
-	for key, value := range c.object.fields {
+	for key, value := range fields {
 		if !s.grammar.cases.has(key) && !isKeptFromRunner(key) {
 			own[key] = value
 		}
 	}
-	return s.digests.over(c.inputRefs(), c.Task, c.object.fields["workspace"], own)
+	d.OwnKeys = Fingerprint(own)
+	d.Input, err = s.digests.over(c.inputRefs(), c.Task, fields["workspace"])
+	if err != nil {
+		return d, err
+	}
+	d.Solution, err = s.digests.over(c.Solution.Dirs(), fields["solution"], c.SolutionOutput)
+	if err != nil {
+		return d, err
+	}
+	d.Judging, err = s.judgingDigest(c, d.OwnKeys)
+	if err != nil {
+		return d, err
+	}
+	runnerDir, err := s.runnerDigest()
+	if err != nil {
+		return d, err
+	}
+	runner, err := s.Runner(p)
+	d.Runner = Fingerprint(runnerDir, runner.Argv, runner.Command, runner.Cwd, runner.Stdin)
+	return d, err
 }
 
-// ExpectDigest covers what the case expects: expect and the hidden files.
-func (s *Snapshot) ExpectDigest(c *Case) (string, error) {
-	return s.digests.over(c.Hidden.Dirs(), c.object.fields["expect"], c.object.fields["hidden"])
+func (s *Snapshot) judgingDigest(c *Case, ownKeys string) (string, error) {
+	dirs := c.Hidden.Dirs()
+	if slices.Contains(s.Dirs, ScorerDir) {
+		dirs = append(dirs, ScorerDir)
+	}
+	values := []any{c.object.fields["expect"], c.object.fields["hidden"], s.Scorers}
+	if slices.ContainsFunc(s.Scorers, func(scorer Scorer) bool { return scorer.Name == Command }) {
+		values = append(values, ownKeys) // A command can read them.
+	}
+	return s.digests.over(dirs, values...)
 }
 
-// SolutionDigest covers what [Oracle] answers.
-func (s *Snapshot) SolutionDigest(c *Case) (string, error) {
-	return s.digests.over(c.Solution.Dirs(), c.object.fields["solution"], c.SolutionOutput)
-}
-
-// RunnerDigest covers the content of runner/, and is empty if the suite has none.
-func (s *Snapshot) RunnerDigest() (string, error) { return s.runnerDigest() }
-
+// hashRunnerDir covers the content of runner/, and is empty if the suite has none.
 func (s *Snapshot) hashRunnerDir() (string, error) {
 	if !slices.Contains(s.Dirs, RunnerDir) {
 		return "", nil

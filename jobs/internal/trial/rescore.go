@@ -102,7 +102,7 @@ func (p *savedProduct) unscorable(a *attempt) (diag.Code, string, error) {
 }
 
 func (p *savedProduct) capture(a *attempt) error {
-	a.warn(p.newWarnings()...)
+	a.warn(p.warnings...)
 	a.execution = p.trial.Execution
 	a.warn(p.trial.Verdict.Warnings...)
 	a.verdict.Restarts = slices.Clone(p.trial.Verdict.Restarts)

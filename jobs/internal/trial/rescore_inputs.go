@@ -10,101 +10,82 @@ import (
 	"evalctl/jobs/internal/spec"
 )
 
-// A saved answer must not pass a question that its runner was never asked. The question is the
-// task, the workspace, the diff and the case's own keys: after a change to those, nothing is judged.
+// A saved answer must not pass a question that its runner was never asked. After a change to the
+// task, the workspace or the diff, nothing is judged.
 //
-// The runner also saw the case's tags and group, and the suite's runner/ and env. They seldom pose
-// the question, so a change to them gets a warning. Only if the case's expectations changed too may
-// these belong to another question, and then nothing is judged either.
-
-func labelsChanged() diag.Warning {
-	return diag.CasesChanged.Warnf("the tags or group changed after the runner worked on the case")
-}
-
-func runnerChanged() diag.Warning {
-	return diag.CasesChanged.Warnf("the suite's runner/ or env changed after the runner worked on the case")
-}
+// The runner saw more, which may or may not pose the question. A change to that gets a warning, and
+// matters only if what judges the answer has changed too. Then, for the case's own keys, nothing is
+// judged. The tags, the group and the runner itself seldom pose the question, so after a change to
+// those the verdict is given, but marked as uncertain.
 
 // OfEarlierRunner reports whether a rescored trial is the work of a runner that its run's snapshot
 // does not hold.
-func OfEarlierRunner(t *artifacts.Trial) bool {
-	return slices.Contains(t.Verdict.Warnings, runnerChanged())
+func OfEarlierRunner(t *artifacts.Trial) bool { return hasWarning(t, diag.RunnerChanged) }
+
+func hasWarning(t *artifacts.Trial, code diag.Code) bool {
+	return slices.ContainsFunc(t.Verdict.Warnings, func(w diag.Warning) bool { return w.Code == code })
+}
+
+// differences says what has changed between the saved case and the case as it is now.
+type differences struct {
+	question, ownKeys, labels, runner, judging bool
 }
 
 // compareInputs sets p.warnings, and says why the saved work may be no answer to the case as it is
 // now. The reason is empty if it is one.
 func (p *savedProduct) compareInputs(a *attempt) (string, error) {
-	changed, err := p.questionChanged(a)
+	changed, err := p.findDifferences(a)
 	if err != nil {
-		return "", fmt.Errorf("hashing the case: %w", err)
+		return "", fmt.Errorf("comparing the case with the saved one: %w", err)
 	}
-	if changed {
-		return "the case's task, workspace, diff or own keys changed after the runner worked on it; " +
+	switch {
+	case changed.question:
+		return "the case's task, workspace or diff changed after the runner worked on it; run it again", nil
+	case changed.ownKeys && changed.judging:
+		return "a key of the case's own changed after the runner worked on it, and so did what judges it; " +
 			"run it again, and keep in expect what only scorers read", nil
 	}
-	p.warnings, err = p.otherChanges(a)
-	if err != nil {
-		return "", fmt.Errorf("hashing the runner: %w", err)
+	if changed.ownKeys || changed.labels {
+		p.warnOnce(diag.CasesChanged.Warnf("the tags, the group or a key of its own changed after the runner worked on it"))
 	}
-	if len(p.warnings) == 0 {
-		return "", nil
+	if changed.runner {
+		p.warnOnce(diag.RunnerChanged.Warnf("the suite's runner/, command or env changed after the runner worked on it"))
 	}
-	changed, err = p.differs(a, (*spec.Snapshot).ExpectDigest)
-	if err != nil {
-		return "", fmt.Errorf("hashing the case: %w", err)
+	// An earlier rescoring may have found a change, and its snapshot is all that we have.
+	sawOther := len(p.warnings) > 0 || hasWarning(p.trial.Trial, diag.CasesChanged) || OfEarlierRunner(p.trial.Trial)
+	if sawOther && changed.judging {
+		p.warnOnce(diag.VerdictUncertain.Warnf("what the runner saw has changed, and so has what judges it, " +
+			"so its answer may be to another question; undo the first change, or run it again"))
 	}
-	if !changed {
-		return "", nil
-	}
-	return p.warnings[0].Message + ", and so did what is expected of it; undo the first change, or run it again", nil
+	return "", nil
 }
 
-func (p *savedProduct) questionChanged(a *attempt) (bool, error) {
-	changed, err := p.differs(a, (*spec.Snapshot).InputDigest)
-	if err != nil || changed || a.run.Info.Runner.Name != spec.Oracle {
-		return changed, err
+// warnOnce leaves out a warning that the saved trial has already, since those are carried over.
+func (p *savedProduct) warnOnce(w diag.Warning) {
+	if !hasWarning(p.trial.Trial, w.Code) {
+		p.warnings = append(p.warnings, w)
 	}
-	return p.differs(a, (*spec.Snapshot).SolutionDigest)
 }
 
-// otherChanges includes those that an earlier rescoring found, whose snapshot is all that we have.
-func (p *savedProduct) otherChanges(a *attempt) ([]diag.Warning, error) {
-	if isBuiltin(a.run.Info.Runner) {
-		return nil, nil // it reads none of them
-	}
-	then, err := p.saved.snapshot.RunnerDigest()
+func (p *savedProduct) findDifferences(a *attempt) (differences, error) {
+	then, err := p.saved.snapshot.Digests(p.trial.c, p.saved.run.Info.Parameters)
 	if err != nil {
-		return nil, err
+		return differences{}, err
 	}
-	now, err := a.snapshot.RunnerDigest()
+	now, err := a.snapshot.Digests(a.c, a.run.Info.Parameters)
 	if err != nil {
-		return nil, err
+		return differences{}, err
 	}
-	var changes []diag.Warning
-	sameEnv := maps.Equal(p.saved.run.Info.Runner.Env, a.run.Info.Runner.Env)
-	if then != now || !sameEnv || OfEarlierRunner(p.trial.Trial) {
-		changes = append(changes, runnerChanged())
+	question := then.Input != now.Input
+	if runner := a.run.Info.Runner; isBuiltin(runner) {
+		// The oracle is asked for the solution, and neither reads anything else.
+		return differences{question: question || runner.Name == spec.Oracle && then.Solution != now.Solution}, nil
 	}
-	sameLabels := slices.Equal(p.trial.c.Tags, a.c.Tags) && p.trial.c.Group == a.c.Group
-	if !sameLabels || slices.Contains(p.trial.Verdict.Warnings, labelsChanged()) {
-		changes = append(changes, labelsChanged())
-	}
-	return changes, nil
-}
-
-// differs compares one digest of the saved case and of the case as it is now.
-func (p *savedProduct) differs(a *attempt, digest func(*spec.Snapshot, *spec.Case) (string, error)) (bool, error) {
-	then, err := digest(p.saved.snapshot, p.trial.c)
-	if err != nil {
-		return false, err
-	}
-	now, err := digest(a.snapshot, a.c)
-	return then != now, err
-}
-
-// newWarnings are those of p.warnings that the saved trial does not have already.
-func (p *savedProduct) newWarnings() []diag.Warning {
-	return slices.DeleteFunc(slices.Clone(p.warnings), func(w diag.Warning) bool {
-		return slices.Contains(p.trial.Verdict.Warnings, w)
-	})
+	return differences{
+		question: question,
+		ownKeys:  then.OwnKeys != now.OwnKeys,
+		labels:   !slices.Equal(p.trial.c.Tags, a.c.Tags) || p.trial.c.Group != a.c.Group,
+		runner:   then.Runner != now.Runner || !maps.Equal(p.saved.run.Info.Runner.Env, a.run.Info.Runner.Env),
+		judging:  then.Judging != now.Judging,
+	}, nil
 }
