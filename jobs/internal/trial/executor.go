@@ -49,7 +49,7 @@ func Open(run *artifacts.Run) (*Executor, error) {
 }
 
 func openProducer(info artifacts.Info) (producer, error) {
-	if info.Origin != nil && info.Origin.Verb == Rescore {
+	if info.Origin != nil && info.Origin.Verb == artifacts.VerbRescore {
 		saved, err := openSavedRun(info.Origin.Dir)
 		if err != nil {
 			return nil, err

@@ -14,10 +14,6 @@ import (
 	"evalctl/jobs/internal/workspace"
 )
 
-// Rescore is the [artifacts.Origin] verb of a run whose trials take the runner's work from
-// another run.
-const Rescore = "rescore"
-
 // rescoreProducer executes no runner. It rebuilds the workspace from the same trial of a saved run.
 type rescoreProducer struct {
 	saved *savedRun
@@ -27,6 +23,8 @@ type rescoreProducer struct {
 type savedProduct struct {
 	saved *savedRun
 	trial savedTrial
+	// diffEdited is set when trial.diff differs from its file.
+	diffEdited bool
 	// errorCode and errorText, if set, say why the work cannot be scored.
 	errorCode diag.Code
 	errorText string
@@ -48,11 +46,11 @@ func (p rescoreProducer) produce(_ context.Context, a *attempt) (product, error)
 	if err != nil {
 		return nil, err
 	}
-	if t.diff.IgnoredChanged && ignoresLess(a.snapshot.Ignore, p.saved.snapshot.Ignore) {
-		// The stored diff says so, since a later rescoring will not know what was ignored at first.
-		t.diff.Unlisted = max(t.diff.Unlisted, 1)
-	}
 	work := &savedProduct{saved: p.saved, trial: t}
+	if t.diff.IgnoredChanged && t.diff.Unlisted == 0 && ignoresLess(a.snapshot.Ignore, p.saved.snapshot.Ignore) {
+		// The stored diff says so, since a later rescoring will not know what was ignored at first.
+		work.trial.diff.Unlisted, work.diffEdited = 1, true
+	}
 	work.errorCode, work.errorText, err = work.unscorable(a)
 	if err != nil {
 		return nil, err
@@ -109,7 +107,7 @@ func (p *savedProduct) capture(a *attempt) error {
 	if err := a.writer.AddFrom(p.trial.Trial, isRunnerFile); err != nil {
 		return fmt.Errorf("copying the saved trial: %w", err)
 	}
-	if err := a.writer.AddJSON(artifacts.DiffFile, p.trial.diff); err != nil {
+	if err := p.storeDiff(a.writer); err != nil {
 		return fmt.Errorf("storing the saved diff: %w", err)
 	}
 	if p.errorCode != "" {
@@ -124,6 +122,14 @@ func (p *savedProduct) capture(a *attempt) error {
 	a.evidence.ExitCode = *p.trial.Execution.ExitCode
 	a.evidence.Changes = changedPaths(p.trial.diff, a.snapshot.Ignore)
 	return p.decideScores(a)
+}
+
+// storeDiff copies the file if it can, since encoding a long diff takes several times its size.
+func (p *savedProduct) storeDiff(w *artifacts.TrialWriter) error {
+	if p.diffEdited {
+		return w.AddJSON(artifacts.DiffFile, p.trial.diff)
+	}
+	return w.AddFrom(p.trial.Trial, func(name string) bool { return name == artifacts.DiffFile })
 }
 
 // isRunnerFile reports whether a file of a saved trial is one that no rescoring changes.

@@ -16,7 +16,7 @@ func rescore(t *testing.T, before, after suiteFiles) (saved, rescored *artifacts
 	t.Helper()
 	run := newRun(t, before, artifacts.Info{})
 	saved = executeRun(t, run)
-	origin := &artifacts.Origin{Verb: Rescore, RunID: run.Info.RunID, Dir: run.Dir}
+	origin := &artifacts.Origin{Verb: artifacts.VerbRescore, RunID: run.Info.RunID, Dir: run.Dir}
 	return saved, executeRun(t, newRun(t, after, artifacts.Info{Origin: origin}))
 }
 
