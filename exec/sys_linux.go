@@ -59,8 +59,14 @@ func pipeCloseOnExec(fds []int) error { return syscall.Pipe2(fds, syscall.O_CLOE
 
 // hasUnread reports whether bytes written to a pipe are still in it.
 func hasUnread(w *os.File) bool {
-	n, err := unix.IoctlGetUint32(int(w.Fd()), unix.TIOCINQ)
-	return err == nil && n > 0
+	conn, err := w.SyscallConn()
+	if err != nil {
+		return false
+	}
+	var n uint32
+	// Unlike Fd, this is safe while a cancel closes the pipe. After any error n is 0.
+	_ = conn.Control(func(fd uintptr) { n, _ = unix.IoctlGetUint32(int(fd), unix.TIOCINQ) })
+	return n > 0
 }
 
 func maxRSS(usage *syscall.Rusage) int64 { return 1024 * widen(usage.Maxrss) }

@@ -271,7 +271,7 @@ func TestTrialsThatFitOnTheDiskOnlyOneAtATime(t *testing.T) {
 	p.scriptedSuite(60, scriptedCase{"a", runner, scorer}, scriptedCase{"b", runner, scorer})
 
 	if a := startProcess(t, p.runScripted("2")).answer(0); a.Data.Run.StatusCounts != (counts{Pass: 2}) {
-		t.Errorf("want two passes: %s", a.raw)
+		t.Errorf("want two passes: %+v, %+v", p.verdict("s", "a"), p.verdict("s", "b"))
 	}
 }
 

@@ -33,9 +33,11 @@ type OnRestart func(restart artifacts.Restart, alone bool)
 // history is what the executions of one attempt hand on to the next.
 type history struct {
 	runner, scorers tries
-	lastCause       machine.Cause // of either
-	records         []restartRecord
-	onRestart       OnRestart
+	// lastCause and crowded are those of the latest disturbance of either.
+	lastCause machine.Cause
+	crowded   bool
+	records   []restartRecord
+	onRestart OnRestart
 }
 
 type restartRecord struct {
@@ -71,10 +73,7 @@ func (a *attempt) checkFailure(step *tries, d *disturbance) error {
 func (a *attempt) countRestart(step *tries, d *disturbance) {
 	d.outlasted = a.slot.group.Monitor.Persists(d.Cause)
 	step.add(d)
-	a.history.lastCause = d.Cause
-	if d.crowded {
-		a.slot.unlock() // The trials that wait go first, and take their directories away.
-	}
+	a.history.lastCause, a.history.crowded = d.Cause, d.crowded
 }
 
 // restartRunner returns [errRestart] after a disturbed runner, or else makes the trial an error.

@@ -35,6 +35,10 @@ func (s *Slot) pauseInStep(ctx context.Context, shortage error, hold bool) bool 
 // awaitStart waits until a step may be executed: the machine is short of nothing that it is known
 // to need, and the slot has the lock.
 func (a *attempt) awaitStart(ctx context.Context, hold bool) error {
+	if a.history.crowded {
+		// The other trials, even those in a pause of their own, go first and take their directories away.
+		a.slot.pause(ctx, syscall.ENOSPC, hold)
+	}
 	for {
 		if shortage := a.shortage(); shortage != nil {
 			if !a.slot.pause(ctx, shortage, hold) {
