@@ -25,7 +25,7 @@ func caseImportVerb() *verb {
 			"evalctl case import mine cases.csv",
 			`evalctl case import mine qa.jsonl.gz --template '{"task": "{{question}}", "expect": {"exact": "{{answer}}"}}'`,
 			"evalctl case import mine pairs.tsv --columns task,expect.exact",
-			"evalctl case import mine task.json --rows examples --template @template.json",
+			`evalctl case import mine task.json --rows examples --template '{"task": "{{input}}", "expect": {"exact": "{{target}}"}}'`,
 		},
 		flags: []cli.Flag{
 			cmdline.Parsed(&o.Template, "template", "the case to make of each row, as `JSON` or @FILE", readTemplate),
