@@ -29,17 +29,22 @@ func becomeSupervisor() (subreaper bool) {
 // for lack of memory. Children inherit it. Where it cannot be changed, the
 // writes fail and the order stays the kernel's own.
 type oomScore struct {
-	fd     int
-	normal []byte
+	fd             int
+	normal, raised []byte
 }
 
 func openOOMScore() oomScore {
 	const path = "/proc/self/oom_score_adj"
+	// This counts as a tenth of the memory. With much more, the kernel would kill
+	// every command before another program that has taken most of it.
+	const raise, most = 100, 1000
 	fd, _ := syscall.Open(path, syscall.O_WRONLY|syscall.O_CLOEXEC, 0)
-	return oomScore{fd: fd, normal: readStart(path, make([]byte, 16))}
+	normal := bytes.TrimSpace(readStart(path, make([]byte, 16)))
+	score, _ := strconv.Atoi(string(normal))
+	return oomScore{fd: fd, normal: normal, raised: []byte(strconv.Itoa(min(score+raise, most)))}
 }
 
-func (s oomScore) raise() { _, _ = syscall.Write(s.fd, []byte("1000")) }
+func (s oomScore) raise() { _, _ = syscall.Write(s.fd, s.raised) }
 func (s oomScore) reset() { _, _ = syscall.Write(s.fd, s.normal) }
 
 func commandAttr() *syscall.SysProcAttr {

@@ -194,13 +194,17 @@ func TestDescriptorsOfTheCallersParentAreNotInherited(t *testing.T) {
 }
 
 func TestCommandsAreKilledForMemoryBeforeTheCaller(t *testing.T) {
-	s := supervisor(t)
-	wantStdout(t, s, shell("", "cat /proc/self/oom_score_adj"), "1000\n")
-	ours, err := os.ReadFile("/proc/self/oom_score_adj")
-	check(t, err)
-	its, err := os.ReadFile(fmt.Sprintf("/proc/%d/oom_score_adj", s.proc.process.Pid))
-	if string(its) != string(ours) {
-		t.Errorf("the supervisor has %q, and its caller %q: %v", its, ours, err)
+	scoreOf := func(pid int) (score int) {
+		text, err := os.ReadFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid))
+		check(t, err)
+		_, err = fmt.Sscan(string(text), &score)
+		check(t, err)
+		return score
+	}
+	s, ours := supervisor(t), scoreOf(os.Getpid())
+	wantStdout(t, s, shell("", "cat /proc/self/oom_score_adj"), fmt.Sprintln(min(ours+100, 1000)))
+	if its := scoreOf(s.proc.process.Pid); its != ours {
+		t.Errorf("the supervisor has %d, and its caller %d", its, ours)
 	}
 }
 

@@ -246,7 +246,7 @@ func TestScratchRemovedDuringAScorer(t *testing.T) {
 	p.write("removed", "")
 
 	worker.wantCleanExit()
-	wantRestart(t, p.wantTrial("c", artifacts.Pass, 1, 2), "scorers", "was removed")
+	wantRestart(t, p.wantTrial("c", artifacts.Pass, 1, 2), "scorers", "removed")
 	if lines := worker.logged("trial.restart"); len(lines) != 1 || lines[0].CaseID != "c" {
 		t.Errorf("the worker logged %+v", lines)
 	}
@@ -283,4 +283,20 @@ func TestScorerThatFillsTheDiskBesideItsWorkspace(t *testing.T) {
 	p.drain()
 
 	p.wantTrial("c", artifacts.Error, 1, 3)
+}
+
+func TestDiskThatIsFullOnlyForInstants(t *testing.T) {
+	t.Parallel()
+	disk := mountForTest(t, "-t", "tmpfs", "-o", "size=64m,mode=700", "tmpfs")
+	p := newProject(t).with("TMPDIR=" + disk)
+	p.scriptedSuite(60,
+		scriptedCase{"filler", "await working; for i in 1 2 3 4 5; do cat /dev/zero > big; rm big; done; mark filled", "true"},
+		// It stands for a runner whose write fell in one of those instants.
+		scriptedCase{"victim", `test -e "$PROJECT/filled" && touch out; mark working; await filled`, "test -e out"})
+	startProcess(t, p.runScripted("2")).answer(0)
+
+	wantRestart(t, p.verdict("s", "victim"), "runner", "the disk was")
+	if v := p.verdict("s", "victim"); v.Status != artifacts.Pass {
+		t.Errorf("got %+v", v)
+	}
 }

@@ -15,9 +15,10 @@ type Cause string
 // The causes.
 const (
 	SupervisorLost   Cause = "the process that supervises commands was killed"
-	ScratchRemoved   Cause = "the directory around the workspace was removed or replaced"
+	ScratchRemoved   Cause = "the directory around the workspace was emptied, removed or replaced"
 	WorkspaceRemoved Cause = "the workspace was removed"
 	DiskFull         Cause = "the disk was full"
+	DiskFilling      Cause = "the disk was about to be full"
 	HomeFull         Cause = "the disk of HOME or TMPDIR was full"
 	OutOfMemory      Cause = "the kernel killed a process for lack of memory"
 	ProcessLimit     Cause = "the limit on processes was reached"
@@ -35,7 +36,13 @@ func (c Cause) IsCrash() bool {
 }
 
 // IsLackOfSpace reports whether the files of a trial that is only waiting can be behind the cause.
-func (c Cause) IsLackOfSpace() bool { return c == DiskFull || c == PrintedNoSpace }
+func (c Cause) IsLackOfSpace() bool { return c == DiskFull || c == DiskFilling || c == PrintedNoSpace }
+
+// IsShared reports whether the cause is a shortage that others can bring about.
+func (c Cause) IsShared() bool { return c.IsLackOfSpace() || slices.Contains(sampledCauses(), c) }
+
+// sampledCauses are those that a [Monitor] sees by itself, the gravest first.
+func sampledCauses() []Cause { return []Cause{DiskFull, OutOfMemory, ProcessLimit, DiskFilling} }
 
 // Disturbance is a cause that overlapped a command. The zero Disturbance is none.
 type Disturbance struct {

@@ -7,31 +7,23 @@
 package machine
 
 import (
-	"os"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
-
-	"evalctl/artifacts/atomicfile"
 )
 
-const (
-	sampleInterval = 50 * time.Millisecond
-	// minFreeBytes is above 0 since file systems refuse writes while a few blocks still count as free.
-	minFreeBytes = 256 << 10
-)
+// sampleInterval holds while the disk has room. With little, its space alone is sampled more often.
+const sampleInterval = 50 * time.Millisecond
 
 // Monitor watches the machine for the slots of one process. It is safe for concurrent use.
 type Monitor struct {
-	workDir string
-
-	mu       sync.Mutex
-	kernel   kernel
-	sampling bool // a timer is set for the next sample
-	running  int  // commands
-	lastEnd  time.Time
-	lastSeen map[Cause]time.Time
+	mu        sync.Mutex
+	disk      disk
+	kernel    kernel
+	lastRound time.Time // of sampling everything
+	sampling  bool      // a timer is set for the next sample
+	running   int       // commands
+	lastEnd   time.Time
+	lastSeen  map[Cause]time.Time
 	// present has the shortages that were seen, and not found to be over since.
 	present map[Cause]bool
 	stalled time.Duration // see kernel.stalled
@@ -39,7 +31,9 @@ type Monitor struct {
 
 // NewMonitor returns a monitor for trials that have their workspaces in workDir.
 func NewMonitor(workDir string) *Monitor {
-	return &Monitor{workDir: workDir, lastEnd: time.Now(), lastSeen: map[Cause]time.Time{}, present: map[Cause]bool{}}
+	return &Monitor{
+		disk: disk{dir: workDir}, lastEnd: time.Now(), lastSeen: map[Cause]time.Time{}, present: map[Cause]bool{},
+	}
 }
 
 // Idle is how long no command has been running. A shortage that outlasts the commands by much is
@@ -72,7 +66,7 @@ func (m *Monitor) Persists(cause Cause) bool {
 	}
 	switch cause {
 	case DiskFull:
-		m.set(cause, isFull(m.workDir))
+		m.sampleDisk()
 	case ProcessLimit:
 		m.set(cause, m.kernel.atProcessLimit())
 	case OutOfMemory:
@@ -90,11 +84,16 @@ func (m *Monitor) set(cause Cause, present bool) {
 
 // sampleAndRepeat goes on for as long as commands run, so an idle worker has no timer.
 func (m *Monitor) sampleAndRepeat() {
-	m.kernel.refresh()
-	m.sample()
-	m.stalled = m.kernel.stalled()
+	if time.Since(m.lastRound) < sampleInterval {
+		m.sampleDisk()
+	} else {
+		m.lastRound = time.Now()
+		m.kernel.refresh()
+		m.sample()
+		m.stalled = m.kernel.stalled()
+	}
 	m.sampling = true
-	time.AfterFunc(sampleInterval, func() {
+	time.AfterFunc(min(sampleInterval, max(time.Millisecond, m.disk.timeToFill())), func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.sampling = false
@@ -106,7 +105,7 @@ func (m *Monitor) sampleAndRepeat() {
 
 // sample takes a few system calls, and so can follow every command.
 func (m *Monitor) sample() {
-	m.set(DiskFull, isFull(m.workDir))
+	m.sampleDisk()
 	if m.kernel.memoryKills.rose() {
 		m.set(OutOfMemory, true)
 	}
@@ -115,11 +114,10 @@ func (m *Monitor) sample() {
 	}
 }
 
-// isFull is false for a directory that cannot be written anyway, such as one on a read-only image.
-func isFull(dir string) bool {
-	free, err := atomicfile.FreeSpace(dir)
-	return err == nil && free < minFreeBytes && unix.Access(dir, unix.W_OK) == nil
+func (m *Monitor) sampleDisk() {
+	full, filling := m.disk.sample()
+	m.set(DiskFull, full)
+	if filling {
+		m.lastSeen[DiskFilling] = time.Now()
+	}
 }
-
-// homeIsFull is asked only about a command that lacked space, since most need none there.
-func homeIsFull() bool { return isFull(os.TempDir()) || isFull(os.Getenv("HOME")) }

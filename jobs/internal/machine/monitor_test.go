@@ -1,12 +1,12 @@
 package machine
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"evalctl/exec"
@@ -26,6 +26,16 @@ func TestOnlyCommandsThatOverlapAShortageAreTold(t *testing.T) {
 	if m.Persists(ProcessLimit) {
 		t.Error("no process can be started")
 	}
+}
+
+func TestShortageThatComesBackWithNoCommandIsNotQuiet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := NewMonitor(t.TempDir())
+		time.AfterFunc(quietTime/2, func() { m.Note(ProcessLimit) })
+		if first, second := m.IsQuiet(t.Context()), m.IsQuiet(t.Context()); first || !second {
+			t.Errorf("quiet with a shortage: %t; without: %t", first, second)
+		}
+	})
 }
 
 func TestSignsInAResult(t *testing.T) {
@@ -54,7 +64,7 @@ func TestSignsInAResult(t *testing.T) {
 		{said("Cannot fork" + strings.Repeat("\nok", 1<<20)), ""},
 	} {
 		seen := NewMonitor(t.TempDir()).Watch().End(c.result)
-		if got := cmp.Or(seen.Cause, seen.Suspect(c.result).Cause); got != c.want {
+		if got := seen.Suspect(c.result).Cause; got != c.want {
 			t.Errorf("%.200v: got %q, want %q", c.result, got, c.want)
 		}
 	}

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"context"
 	"time"
 
 	"evalctl/exec"
@@ -9,6 +10,7 @@ import (
 const (
 	// endWindow is how close to a command's end a shortage must be seen to have lasted until then.
 	endWindow = 5 * sampleInterval
+	quietTime = 500 * time.Millisecond
 	// overloadedShare is the part of a command's time in which processes waited for a CPU or for
 	// memory, above which its timeout says little.
 	overloadedShare = 0.3
@@ -37,6 +39,7 @@ func (m *Monitor) Watch() Watch {
 	defer m.mu.Unlock()
 	m.running++
 	if !m.sampling {
+		m.disk.peak = 0 // What was written while no command ran has hurt none.
 		m.sampleAndRepeat()
 	}
 	return Watch{monitor: m, started: time.Now(), stalled: m.stalled}
@@ -63,7 +66,7 @@ func (w Watch) End(res exec.Result) Observation {
 
 func (w Watch) disturbance(res exec.Result) Disturbance {
 	killed := WasKilled(res)
-	for _, cause := range []Cause{DiskFull, OutOfMemory, ProcessLimit} {
+	for _, cause := range sampledCauses() {
 		if seen := w.monitor.lastSeen[cause]; seen.After(w.started) {
 			return Disturbance{Cause: cause, AtEnd: killed || time.Since(seen) < endWindow}
 		}
@@ -77,17 +80,32 @@ func (w Watch) disturbance(res exec.Result) Disturbance {
 	return Disturbance{}
 }
 
-// Suspect looks for weaker signs in a command that failed with res: its own messages, which cover
+// IsQuiet watches for a moment, while no command runs, and reports whether nothing went short. A
+// shortage that comes and goes then is none of a trial's doing.
+func (m *Monitor) IsQuiet(ctx context.Context) bool {
+	watch := m.Watch()
+	select {
+	case <-time.After(quietTime):
+	case <-ctx.Done():
+	}
+	return watch.End(exec.Result{}).Cause == ""
+}
+
+// Suspect adds weaker signs to what was seen of a command that failed with res: its own messages, which cover
 // quotas, ports and shortages too short for a sample, and a timeout under load. A command can bring
 // these about at will, so they are reason only to repeat one that is cheap to repeat.
 func (o Observation) Suspect(res exec.Result) Disturbance {
+	noSpace := mentions(res, noSpaceMessage())
 	switch {
+	case noSpace && o.Cause == DiskFilling:
+		return Disturbance{Cause: DiskFull, AtEnd: o.AtEnd}
+	case o.Cause != "":
+		return o.Disturbance
 	case o.overloaded:
 		return Disturbance{Cause: Overloaded, AtEnd: true}
-	case mentions(res, noSpaceMessage()):
-		if homeIsFull() {
-			return Disturbance{Cause: HomeFull}
-		}
+	case noSpace && homeIsFull():
+		return Disturbance{Cause: HomeFull}
+	case noSpace:
 		return Disturbance{Cause: PrintedNoSpace}
 	case mentions(res, otherMessage()):
 		return Disturbance{Cause: PrintedError}

@@ -57,7 +57,7 @@ func TestRunnerThatRemovesItsDirectoryFails(t *testing.T) {
 	trial := executeSuite(t, newSuite(`printf done; rm -rf "${EVALCTL_WORKSPACE%/workspace}"`, wantsDone))
 
 	wantEqual(t, trial.Verdict.ErrorCode, diag.RunnerFailed)
-	wantContains(t, trial.Verdict.Error, "was removed or replaced; it was disturbed 3 times in a row")
+	wantContains(t, trial.Verdict.Error, "removed or replaced; it was disturbed 3 times in a row")
 }
 
 func TestBuiltinRunners(t *testing.T) {

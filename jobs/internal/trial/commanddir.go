@@ -1,7 +1,9 @@
 package trial
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,6 +23,15 @@ func (d commandDir) caseFile() string        { return d.path("case.json") }
 func (d commandDir) outputFile() string      { return d.path("output.txt") }
 func (d commandDir) metricsFile() string     { return d.path("metrics.json") }
 func (d commandDir) diffFile() string        { return d.path("input.diff") }
+
+// emptied reports whether a cleaner of temporary files has been at work. A command may move or remove
+// one of its files, but has no reason to take both.
+func (d commandDir) emptied() bool { return isMissing(d.taskFile()) && isMissing(d.caseFile()) }
+
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
 
 // repair makes the directory usable again after a command, which may have done anything to it.
 func (d commandDir) repair() error {

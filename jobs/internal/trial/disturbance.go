@@ -16,8 +16,8 @@ type disturbance struct {
 	err error
 	// crowded says that space was short while trials that wait had their directories on the disk.
 	crowded bool
-	// outlasted says that the cause was still there when the command's processes were gone.
-	outlasted bool
+	// fromOutside says that the cause was also there while none of the command's processes were.
+	fromOutside bool
 }
 
 func (d *disturbance) Error() string { return string(d.Cause) }
@@ -31,12 +31,13 @@ func (a *attempt) newDisturbance(seen machine.Disturbance, command launched) *di
 	if a.dir != nil {
 		others--
 	}
+	// Whose files fill the disk shows only when the trial's own are removed.
+	persists := seen.Cause != machine.DiskFull && a.slot.group.Monitor.Persists(seen.Cause)
 	return &disturbance{
 		Disturbance: seen,
 		command:     command,
 		crowded:     a.slot.locked == exclusive && seen.Cause.IsLackOfSpace() && others > 0,
-		// Whose files fill the disk shows only when the trial's own are removed.
-		outlasted: seen.Cause != machine.DiskFull && a.slot.group.Monitor.Persists(seen.Cause),
+		fromOutside: persists || a.history.noisy,
 	}
 }
 
@@ -46,7 +47,7 @@ func (a *attempt) classify(l launched) (d *disturbance, fatal bool) {
 	switch {
 	case l.lost:
 		cause = machine.SupervisorLost
-	case a.dir.removed():
+	case a.dir.removed(), l.spec.dir.emptied():
 		cause = machine.ScratchRemoved
 	case l.seen.DiskFullAtEnd:
 		// What was not written could pass for restraint, and there may be no room to store anything.

@@ -15,6 +15,7 @@ import (
 type launchSpec struct {
 	name           string // "the runner", or "scorer" and its id
 	command        exec.Command
+	dir            commandDir // has the files that it is handed
 	timeoutSeconds float64
 	maxOutputBytes int
 }

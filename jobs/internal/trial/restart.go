@@ -36,6 +36,8 @@ type history struct {
 	// lastCause and crowded are those of the latest disturbance of either.
 	lastCause machine.Cause
 	crowded   bool
+	// noisy is set if shortages went on while no trial ran, before the current execution.
+	noisy     bool
 	records   []restartRecord
 	onRestart OnRestart
 }
@@ -71,7 +73,7 @@ func (a *attempt) checkFailure(step *tries, d *disturbance) error {
 
 // countRestart comes after the attempt has removed what the step left on the disk.
 func (a *attempt) countRestart(step *tries, d *disturbance) {
-	d.outlasted = a.slot.group.Monitor.Persists(d.Cause)
+	d.fromOutside = d.fromOutside || a.slot.group.Monitor.Persists(d.Cause)
 	step.add(d)
 	a.history.lastCause, a.history.crowded = d.Cause, d.crowded
 }

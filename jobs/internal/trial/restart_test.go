@@ -119,6 +119,16 @@ func TestRunnerIsRepeatedIfItsWorkCannotBeRestored(t *testing.T) {
 	c.want("runner", 2)
 }
 
+func TestFilesDeletedByACleanerGiveNoPass(t *testing.T) {
+	t.Parallel()
+	c := newCounter(t)
+	trial := executeSuite(t, newSuite(c.script(`touch secret; first runner && find .. -type f -exec rm {} +; true`),
+		`{"id": "c", "task": "t", "expect": {"files_forbidden": "secret"}}`))
+
+	wantEqual(t, trial.Verdict.Status, artifacts.Fail)
+	wantEqual(t, stepsOf(trial), "runner")
+}
+
 func TestScorerThatAlwaysLosesItsSupervisorGivesNoVerdict(t *testing.T) {
 	t.Parallel()
 	c := newCounter(t)
@@ -190,7 +200,7 @@ func TestChangingCausesEarnNoMoreChances(t *testing.T) {
 	t.Parallel()
 	c := newCounter(t)
 	trial := executeSuite(t, newSuite(c.script(`count runner
-		first a && kill -KILL $$; first b && kill -KILL $PPID; first c && kill -KILL $$; printf done`), wantsDone))
+		first a && kill -KILL $$; first b && kill -KILL $PPID && exit; first c && kill -KILL $$; printf done`), wantsDone))
 
 	wantEqual(t, trial.Verdict.Status, artifacts.Error)
 	c.want("runner", 3)
@@ -211,7 +221,7 @@ func TestWhenAStepIsExecutedAlone(t *testing.T) {
 }
 
 func TestShortageThatOutlastsATrialIsNotItsDoing(t *testing.T) {
-	killed := &disturbance{Disturbance: machine.Disturbance{Cause: machine.OutOfMemory, AtEnd: true}, outlasted: true}
+	killed := &disturbance{Disturbance: machine.Disturbance{Cause: machine.OutOfMemory, AtEnd: true}, fromOutside: true}
 	var step tries
 	for range maxRestarts {
 		wantEqual(t, step.exhausted(killed), "")

@@ -22,7 +22,7 @@ func (p commandProducer) produce(ctx context.Context, a *attempt) (product, erro
 	if p.runner.Stdin == "task" {
 		cmd.Stdin = dir.taskFile()
 	}
-	ended, err := a.launch(ctx, launchSpec{"the runner", cmd, p.runner.TimeoutSeconds, p.runner.MaxOutputBytes})
+	ended, err := a.launch(ctx, launchSpec{"the runner", cmd, dir, p.runner.TimeoutSeconds, p.runner.MaxOutputBytes})
 	if !ended.ran() {
 		return nil, err
 	}

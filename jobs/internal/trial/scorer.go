@@ -28,8 +28,8 @@ func (a *attempt) launchScorer(ctx context.Context, scorer spec.Scorer) (launche
 	vars := a.variables(line, dir)
 	vars["EVALCTL_SCORER_DIR"] = dir.path(spec.ScorerDir)
 	vars["EVALCTL_OUTPUT_TRUNCATED"] = strconv.FormatBool(a.execution.OutputTruncated)
-	name := "scorer " + scorer.ID
-	ended, err := a.launch(ctx, launchSpec{name, a.command(line, vars), scorer.TimeoutSeconds, scorer.MaxOutputBytes})
+	name, cmd := "scorer "+scorer.ID, a.command(line, vars)
+	ended, err := a.launch(ctx, launchSpec{name, cmd, dir, scorer.TimeoutSeconds, scorer.MaxOutputBytes})
 	a.scoring.elapsed += ended.Duration
 	a.scoring.overlap = cmp.Or(a.scoring.overlap, ended.overlap)
 	return ended, err

@@ -135,7 +135,7 @@ func (a *attempt) checkScorerFailure(scorer spec.Scorer, ended launched, result 
 	if result.ErrorCode != "" && a.slot.stopping() {
 		return ErrShutdown
 	}
-	d := cmp.Or(a.scoring.overlap, a.newDisturbance(ended.seen.Suspect(ended.Result), ended))
+	d := cmp.Or(a.newDisturbance(ended.seen.Suspect(ended.Result), ended), a.scoring.overlap)
 	if d == nil && a.scoring.inexact && !a.hasScore(scorer) {
 		return errInexact
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"syscall"
+	"time"
 
 	"evalctl/artifacts/atomicfile"
 	"evalctl/artifacts/diag"
@@ -50,7 +51,7 @@ func (a *attempt) awaitStart(ctx context.Context, hold bool) error {
 			return err
 		}
 		if a.shortage() == nil { // The lock may have taken long.
-			return a.awaitMemory(ctx)
+			return a.awaitQuiet(ctx)
 		}
 	}
 }
@@ -68,18 +69,23 @@ func (a *attempt) shortage() error {
 	return nil
 }
 
-// awaitMemory gives another program that holds the memory some time to free it. What is left may be
-// enough, so the step is executed in any case.
-func (a *attempt) awaitMemory(ctx context.Context) error {
-	if a.history.lastCause != machine.OutOfMemory || a.slot.locked != exclusive {
+// awaitQuiet comes before an execution alone, which is to show whose doing a shortage is. It gives
+// another program that causes one some time to stop. If that goes on, the step is executed all the
+// same, and its next disturbance is not counted.
+func (a *attempt) awaitQuiet(ctx context.Context) error {
+	const maxWait = 10 * time.Second
+	cause, monitor := a.history.lastCause, a.slot.group.Monitor
+	a.history.noisy = false
+	if a.slot.locked != exclusive || !cause.IsShared() {
 		return nil
 	}
-	for a.slot.group.Monitor.Persists(machine.OutOfMemory) {
-		if !a.slot.pause(ctx, outOfResources("half of the memory is in use with no trial running"), false) {
+	for start := time.Now(); !monitor.IsQuiet(ctx) || monitor.Persists(cause); {
+		if ctx.Err() != nil || time.Since(start) > maxWait {
+			a.history.noisy = true
 			break
 		}
 	}
-	return a.slot.lock(ctx, exclusive)
+	return ctx.Err()
 }
 
 func outOfResources(format string, args ...any) error {

@@ -26,7 +26,7 @@ type tries struct {
 
 // isOwnDoing reports whether d, met in the execution that has just ended, comes from the trial itself.
 func (t *tries) isOwnDoing(d *disturbance) bool {
-	return t.alone && !d.crowded && !d.outlasted && t.counted+1 >= maxTries
+	return t.alone && !d.crowded && !d.fromOutside && t.counted+1 >= maxTries
 }
 
 // stands reports whether the result of that execution counts all the same.
@@ -50,8 +50,8 @@ func (t *tries) exhausted(d *disturbance) string {
 // Being alone leaves the other slots idle. So a step that only overlapped a cause, and probably
 // failed for reasons of its own, first gets another try beside the others.
 func (t *tries) add(d *disturbance) {
-	fromOutside := t.alone && (d.crowded || d.outlasted)
-	if !fromOutside {
+	cleared := t.alone && (d.crowded || d.fromOutside)
+	if !cleared {
 		t.counted++
 	}
 	t.restarts++

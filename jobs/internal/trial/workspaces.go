@@ -80,10 +80,7 @@ func (d *attemptDir) removeScorersFiles() error {
 	return nil
 }
 
-func (d *attemptDir) workspaceRemoved() bool {
-	_, err := os.Lstat(d.workspace.Dir)
-	return errors.Is(err, fs.ErrNotExist)
-}
+func (d *attemptDir) workspaceRemoved() bool { return isMissing(d.workspace.Dir) }
 
 // acquire returns a directory whose workspace holds the layers and nothing else.
 func (p *workspaceProvider) acquire(layers []workspace.Layer) (*attemptDir, error) {
