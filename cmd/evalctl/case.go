@@ -128,7 +128,11 @@ func replyAdded(c *call, dir string, added suite.Added, given *caseFlags) error 
 		CaseCount: added.CaseCount, Repeated: added.Repeated, Case: given}
 	switch {
 	case added.Created+added.Existing > 1:
-		c.suggest("look for problems", "evalctl", "validate", c.arg(0))
+		if added.NoRunner {
+			c.suggest("look for problems, while the suite has no runner", "evalctl", "plan", c.arg(0), "--runner", "@noop")
+		} else {
+			c.suggest("look for problems", "evalctl", "validate", c.arg(0))
+		}
 		text := fmt.Sprintf("Added %s to %s, which now has %d", count(added.Created, "case"), dir, added.CaseCount)
 		if old := added.Existing - added.Repeated; old > 0 {
 			text += fmt.Sprintf("; %d were there already", old)

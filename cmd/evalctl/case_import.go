@@ -20,7 +20,7 @@ func caseImportVerb() *verb {
 		summary: "add cases from JSONL, JSON, CSV, TSV or Parquet",
 		about: "All rows are added, or none. Without a template, the columns are case keys such as id, task and\n" +
 			"expect.exact. In a template's strings, {{field}} is replaced once, and may have the filters |lines, |json,\n" +
-			"|after:TEXT and |trim. Text may be gzipped. A FILE of - is stdin.",
+			"|after:TEXT, |trim, |regex, |glob and |raw. Text may be gzipped. A FILE of - is stdin.",
 		examples: []string{
 			"evalctl case import mine cases.csv",
 			`evalctl case import mine qa.jsonl.gz --template '{"task": "{{question}}", "expect": {"exact": "{{answer}}"}}'`,

@@ -9,18 +9,18 @@ import (
 	"testing"
 )
 
-// humanEvalTemplate returns the template of the recipe.
-func humanEvalTemplate(t *testing.T) string {
+// humanEvalRecipe returns the template of the recipe, and the command of its scorer.
+func humanEvalRecipe(t *testing.T) (template, scorer string) {
 	t.Helper()
 	manual, err := os.ReadFile("../../docs/importing.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	found := regexp.MustCompile(`(?s)### HumanEval\n.*?<<'EOF'\n(.*?)\nEOF\n`).FindSubmatch(manual)
+	found := regexp.MustCompile(`(?s)### HumanEval\n.*?<<'EOF'\n(.*?)\nEOF\n.*?--command '(.*?)'`).FindSubmatch(manual)
 	if found == nil {
-		t.Fatal("docs/importing.md has no template under HumanEval")
+		t.Fatal("docs/importing.md has no template and scorer under HumanEval")
 	}
-	return string(found[1])
+	return string(found[1]), string(found[2])
 }
 
 // EVALCTL_HUMANEVAL is the absolute path of OpenAI's HumanEval.jsonl.gz.
@@ -35,12 +35,14 @@ func TestHumanEvalIsSound(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	template, scorer := humanEvalRecipe(t)
+	scorer = strings.Replace(scorer, "python3", "'"+strings.TrimSpace(string(python))+"' -S", 1)
 	p := newProject(t)
 	p.bin = plainBinDir(t)
 	p.evalctl(0, "suite", "add", "humaneval")
 	p.evalctl(0, "scorer", "add", "humaneval", "--name", "command", "--id", "tests", "--verdict", "exit-code",
-		"--argv", "'"+strings.TrimSpace(string(python))+"' -S check.py")
-	if out, err := p.command("evalctl", "case", "import", "humaneval", data, "--template", humanEvalTemplate(t)).CombinedOutput(); err != nil {
+		"--shell", "--command", scorer)
+	if out, err := p.command("evalctl", "case", "import", "humaneval", data, "--template", template).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 
@@ -54,5 +56,8 @@ func TestHumanEvalIsSound(t *testing.T) {
 	if got := check.Data; got.Oracle.StatusCounts != (counts{Pass: 164}) || got.Noop.StatusCounts != (counts{Fail: 164}) {
 		t.Errorf("got %+v", got)
 	}
-	p.wantCounts(counts{Fail: 1}, "run", "humaneval", "--first", "1", "--runner-argv", `sh -c "echo 'raise SystemExit' >> solution.py"`)
+	for _, exit := range []string{"raise SystemExit", "import os; os._exit(0)"} {
+		p.wantCounts(counts{Fail: 1}, "run", "humaneval", "--first", "1",
+			"--runner-argv", `sh -c "echo '`+exit+`' >> solution.py"`)
+	}
 }

@@ -3,7 +3,9 @@ package suite
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"iter"
@@ -28,6 +30,8 @@ type Added struct {
 	CaseCount int    // in the suite now
 	LastID    string // of the last case given
 	Suite     string // its name
+	// NoRunner is set if the suite names no runner yet, for which [Validate] fails it.
+	NoRunner bool
 }
 
 var errNothingNew = errors.New("nothing to add")
@@ -35,10 +39,11 @@ var errNothingNew = errors.New("nothing to add")
 // AddCases appends cases to the suite in dir: all of them, or none if any has a problem. Messages
 // call their origin source. [textfile.Records] reads them from JSON.
 func AddCases(dir, source string, cases iter.Seq2[textfile.Record, error]) (Added, error) {
-	return addCases(dir, source, cases, nil)
+	a := appender{source: source}
+	return a.appendTo(dir, cases)
 }
 
-func addCases(dir, source string, cases iter.Seq2[textfile.Record, error], warn func(diag.Warning)) (Added, error) {
+func (a *appender) appendTo(dir string, cases iter.Seq2[textfile.Record, error]) (Added, error) {
 	lock, err := lock(dir)
 	if err != nil {
 		return Added{}, err
@@ -48,7 +53,7 @@ func addCases(dir, source string, cases iter.Seq2[textfile.Record, error], warn 
 	if err != nil {
 		return Added{}, err
 	}
-	a := &appender{suite: s, checker: s.NewChecker(), source: source, known: map[string]knownCase{}}
+	a.suite, a.checker, a.known = s, s.NewChecker(), map[string]knownCase{}
 	old, err := openOrPrepare(s)
 	if err != nil {
 		return Added{}, err
@@ -67,12 +72,9 @@ func addCases(dir, source string, cases iter.Seq2[textfile.Record, error], warn 
 	if errors.Is(err, errNothingNew) {
 		err = nil
 	}
-	if warn != nil {
-		for _, w := range a.checker.Warnings() {
-			warn(w)
-		}
-	}
+	a.warnings = a.checker.Warnings()
 	a.added.Suite, a.added.CaseCount = s.Name, len(a.known)
+	a.added.NoRunner = !s.HasRunner() && len(s.RunnerNames()) == 0
 	return a.added, err
 }
 
@@ -101,7 +103,27 @@ type ImportOptions struct {
 // Import is [AddCases] with a case for each row of r: JSONL, JSON, CSV or TSV, gzipped or not, or
 // Parquet. For Parquet, r must be an [io.ReaderAt] and an [io.Seeker], as a regular file is.
 func Import(dir string, r io.Reader, o ImportOptions) (Added, error) {
-	return addCases(dir, o.Name, importer.Cases(r, importer.Options(o)), o.Warn)
+	var ofInput []diag.Warning
+	options := importer.Options(o)
+	options.Warn = func(w diag.Warning) { ofInput = append(ofInput, w) }
+	a := appender{source: o.Name}
+	added, err := a.appendTo(dir, importer.Cases(r, options))
+	if o.Warn == nil {
+		return added, err
+	}
+	for _, w := range ofInput {
+		if err == nil && added.Created > 0 {
+			// Importing again would conflict with these cases or, if they have no ids, add to them.
+			lines := lineRange{a.out.keptLines + 1, a.out.keptLines + added.Created}
+			w.Message += fmt.Sprintf("; before you import again, remove what this import added: %s of %s",
+				describeLines(lines), a.suite.CasesPath())
+		}
+		o.Warn(w)
+	}
+	for _, w := range a.warnings {
+		o.Warn(w)
+	}
+	return added, err
 }
 
 // openOrPrepare opens the cases file, or makes the directory for one that is still to be written.
@@ -118,18 +140,26 @@ func openOrPrepare(s *spec.Suite) (io.ReadCloser, error) {
 }
 
 type appender struct {
-	suite   *spec.Suite
-	checker *spec.Checker
-	source  string
-	out     *casesWriter
-	known   map[string]knownCase
-	added   Added
+	suite    *spec.Suite
+	checker  *spec.Checker
+	source   string
+	out      *casesWriter
+	known    map[string]knownCase
+	added    Added
+	warnings []diag.Warning // of the cases, whatever they were read from
+	// givenAgain has the lines in the cases file of the cases whose ids the source gives too.
+	givenAgain []int
+	// changed counts those that it gives other content, and firstChanged is the first of them.
+	changed      int
+	firstChanged knownCase
 }
 
 type knownCase struct {
 	id, fingerprint string
 	// line is where the source last gave it, or 0.
 	line int
+	// storedLine is where it starts in the cases file; 0 for a new case, and once the source has given it.
+	storedLine int
 }
 
 // readOld learns the cases that are there.
@@ -137,7 +167,7 @@ func (a *appender) readOld() error {
 	for record := range a.checker.Records() {
 		// Problems of the existing cases are for validate to report.
 		c := a.suite.Parse(a.suite.CasesPath(), record, &spec.Problems{})
-		a.known[c.Key()] = knownCase{id: c.ID, fingerprint: c.Fingerprint()[:32]}
+		a.known[c.Key()] = knownCase{id: c.ID, fingerprint: c.Fingerprint()[:32], storedLine: record.Line}
 	}
 	return a.checker.Err()
 }
@@ -159,6 +189,9 @@ func (a *appender) addAll(cases iter.Seq2[textfile.Record, error]) error {
 			return spec.TooManyCases(a.source)
 		}
 	}
+	if a.changed > 0 {
+		a.checker.Add(a.conflict())
+	}
 	a.checker.CheckLeaks()
 	switch err := a.checker.Err(); {
 	case err != nil:
@@ -169,6 +202,20 @@ func (a *appender) addAll(cases iter.Seq2[textfile.Record, error]) error {
 		return errNothingNew
 	}
 	return a.out.flush()
+}
+
+// conflict is one error for all the cases that exist with other content.
+func (a *appender) conflict() error {
+	message, what := fmt.Sprintf("case %q exists with other content", a.firstChanged.id), "the case"
+	if a.changed > 1 {
+		message += fmt.Sprintf(", like %d more of those given", a.changed-1)
+	}
+	if len(a.givenAgain) > 1 {
+		what = "the cases"
+	}
+	return diag.RunConflict.Errorf("%s", message).At(a.source, a.firstChanged.line).
+		Hintf("to replace what is there, remove %s on %s of %s and try again; or choose another id",
+			what, describeLines(rangesOf(a.givenAgain)...), a.suite.CasesPath())
 }
 
 // addProblem records an error in reading the source.
@@ -184,18 +231,19 @@ func (a *appender) addProblem(err error) {
 	}
 }
 
-// add reports whether the record is a valid case that conflicts with no other.
+// add reports whether the record is free of problems that are listed one by one.
 func (a *appender) add(record textfile.Record) bool {
 	c, valid := a.checker.Case(a.source, record)
 	if !valid {
 		return false
 	}
-	fingerprint := c.Fingerprint()[:32]
-	switch known, taken := a.known[c.Key()]; {
+	given := knownCase{id: c.ID, fingerprint: c.Fingerprint()[:32], line: record.Line}
+	known, taken := a.known[c.Key()]
+	switch {
 	case !taken:
 		a.added.Created++
 		a.out.add(c.WithID())
-	case known.fingerprint == fingerprint:
+	case known.fingerprint == given.fingerprint:
 		a.added.Existing++
 		if known.line > 0 {
 			a.added.Repeated++
@@ -211,10 +259,12 @@ func (a *appender) add(record textfile.Record) bool {
 			Hintf("choose another id"))
 		return false
 	default:
-		a.checker.Add(diag.RunConflict.Errorf("case %q exists with other content", c.ID).At(a.source, record.Line).
-			Hintf("edit %s, or choose another id", a.suite.CasesPath()))
-		return false
+		a.changed++
+		a.firstChanged = cmp.Or(a.firstChanged, given)
 	}
-	a.known[c.Key()], a.added.LastID = knownCase{c.ID, fingerprint, record.Line}, c.ID
+	if known.storedLine > 0 {
+		a.givenAgain = append(a.givenAgain, known.storedLine)
+	}
+	a.known[c.Key()], a.added.LastID = given, c.ID
 	return true
 }

@@ -19,23 +19,28 @@ type casesWriter struct {
 	// windows1252 is set if the old file was taken for that. It may be in another encoding, so its
 	// bytes are kept for the user to convert, and the new cases are in ASCII, which fits any.
 	windows1252 bool
+	keptLines   int
 }
 
 // keep copies the cases that are there, as their author formatted them. Only a file that is one
 // JSON list, and so cannot be appended to, becomes a line for each case.
 func (w *casesWriter) keep(old io.Reader) error {
-	out := &lastByte{Writer: w.out, last: '\n'}
+	out := &lineCounter{Writer: w.out, last: '\n'}
 	if w.windows1252 {
 		out.Writer = charmap.Windows1252.NewEncoder().Writer(w.out)
 	}
 	text := bufio.NewReader(textfile.Decode(old))
 	start, _ := text.Peek(text.Size())
+	var err error
 	if bytes.HasPrefix(bytes.TrimSpace(start), []byte("[")) {
-		return writeLines(out, text)
+		err = writeLines(out, text)
+	} else {
+		_, err = io.Copy(out, text)
 	}
-	_, err := io.Copy(out, text)
+	w.keptLines = out.lines
 	if out.last != '\n' {
 		_ = w.out.WriteByte('\n')
+		w.keptLines++
 	}
 	return err
 }
@@ -75,12 +80,14 @@ func escapeToASCII(compact []byte) []byte {
 	return escaped
 }
 
-type lastByte struct {
+type lineCounter struct {
 	io.Writer
-	last byte
+	lines int // that have ended
+	last  byte
 }
 
-func (w *lastByte) Write(p []byte) (int, error) {
+func (w *lineCounter) Write(p []byte) (int, error) {
+	w.lines += bytes.Count(p, []byte{'\n'})
 	if len(p) > 0 {
 		w.last = p[len(p)-1]
 	}

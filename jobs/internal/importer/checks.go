@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"evalctl/jobs/internal/spec"
 )
 
 // inspect notes the checks of a finished case that any work would pass, with a template or without.
@@ -19,6 +21,57 @@ func (d *doubts) inspect(c value) {
 			d.lists.add("expect." + key)
 		}
 	}
+	if task, _ := c.child("task"); task.text != "" {
+		d.inspectEcho(task.text, expect)
+	}
+}
+
+// inspectEcho notes a task that, given as the answer, meets all that is expected of the answer's text.
+func (d *doubts) inspectEcho(task string, expect value) {
+	var met []string
+	for _, m := range expect.members {
+		var meets func(want string) bool
+		switch m.name {
+		case "text_contains":
+			meets = func(want string) bool { return strings.Contains(task, want) }
+		case "text_not_contains":
+			meets = func(banned string) bool { return !strings.Contains(task, banned) }
+		case "text_regex":
+			meets = func(pattern string) bool { return matches(pattern, task) }
+		case "exact", "json_schema", "numeric_threshold":
+			return // these judge the whole answer
+		default:
+			continue
+		}
+		wants := m.texts()
+		if slices.ContainsFunc(wants, func(want string) bool { return !meets(want) }) {
+			return
+		}
+		// Most texts pass text_not_contains, so that alone says nothing of the task.
+		if len(wants) > 0 && m.name != "text_not_contains" {
+			met = append(met, "expect."+m.name)
+		}
+	}
+	for _, key := range met {
+		d.echoed.add(key)
+	}
+}
+
+func matches(pattern, s string) bool {
+	re, err := spec.CompilePattern(pattern)
+	return err == nil && re.MatchString(s)
+}
+
+// texts returns the items of a list, or the one text that stands for a list.
+func (v value) texts() []string {
+	if v.kind != array {
+		return []string{v.text}
+	}
+	texts := make([]string, len(v.members))
+	for i, m := range v.members {
+		texts[i] = m.text
+	}
+	return texts
 }
 
 func (d *doubts) inspectHidden(files []member) {

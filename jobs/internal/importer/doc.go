@@ -60,9 +60,10 @@
 // A template is one JSON object, the case to make of each row. In its strings,
 // keys too, {{field}} or {{ field }} is replaced by that field of the row, once:
 // what is put in is never searched for placeholders. A dotted path reaches into
-// nested JSON, as in {{answers.text.0}}. Write {{{{ for a literal {{; a literal
-// }} needs no escape. Fields that the template does not name are left out.
-// The filters |lines, |json, |after:TEXT and |trim may follow a field's name.
+// nested JSON, also in a cell, as in {{answers.text.0}}. Write {{{{ for a literal
+// {{; }} needs no escape. Fields that the template does not name are left out.
+// The filters |lines, |json, |after:TEXT, |trim, |regex, |glob and |raw may follow
+// a field's name.
 //
 // A string that is exactly one placeholder takes the field's value if that is a
 // list, an object or null, or if the key wants a number or lies in

@@ -18,8 +18,18 @@ type doubts struct {
 	pasted  tally // placeholders that put a list or an object into text
 	lists   tally // keys whose whole text is a list
 	dropped tally // keys that lost a check to a blank
+	regexes tally // placeholders that put pattern characters into a regular expression
+	globs   tally // the same for a glob
+	echoed  tally // expectations that the case's own task meets
 	// blanks has the placeholders of hidden files whose blanks matter only if other rows fill them.
 	blanks map[string]*tally
+}
+
+func (d *doubts) unescaped(pattern string) *tally {
+	if pattern == globFilter {
+		return &d.globs
+	}
+	return &d.regexes
 }
 
 func (d *doubts) addBlank(p *placeholder) {
@@ -35,9 +45,9 @@ func (d *doubts) addBlank(p *placeholder) {
 // endRow counts the row on line for each doubt that it gave rise to. Several rows may share a line.
 func (d *doubts) endRow(line int) {
 	d.rows++
-	d.pasted.endRow(line)
-	d.lists.endRow(line)
-	d.dropped.endRow(line)
+	for _, t := range []*tally{&d.pasted, &d.lists, &d.dropped, &d.regexes, &d.globs, &d.echoed} {
+		t.endRow(line)
+	}
 	for _, t := range d.blanks {
 		t.endRow(line)
 	}
@@ -79,7 +89,7 @@ func (c *conversion) warnings() []diag.Warning {
 		all = c.template.source.Warnings("template", "save it as UTF-8")
 	}
 	if c.text != nil {
-		all = append(all, c.text.Warnings(c.Name, "remove these cases, and import it with --encoding NAME")...)
+		all = append(all, c.text.Warnings(c.Name, "import it with --encoding NAME")...)
 	}
 	return append(all, c.doubts.warnings(c.Name)...)
 }
@@ -88,8 +98,16 @@ func (d *doubts) warnings(file string) []diag.Warning {
 	var all []diag.Warning
 	if t := d.pasted; t.rows > 0 {
 		all = append(all, diag.TemplateAmbiguous.Warnf("%s, the template pastes %s into text as a whole list or "+
-			"object; write {{%.80[3]s|lines}} for an item on each line, or {{%.80[3]s|json}} if JSON is meant",
+			"object; write {{%.80[3]s|lines}} for an item on each line, {{%.80[3]s|json}} for a list or an object "+
+			"as JSON, or {{%.80[3]s|trim}} if the field is text that is meant as it is",
 			t.where(file), quoteAll(t.names), t.names[0]))
+	}
+	for _, pattern := range []string{regexFilter, globFilter} {
+		if t := d.unescaped(pattern); t.rows > 0 {
+			all = append(all, diag.TemplateAmbiguous.Warnf("%s, %s puts characters into a %s that have a meaning there; "+
+				"write {{%.80[4]s|%[3]s}} to match the text itself, or {{%.80[4]s|raw}} if it is meant as a pattern",
+				t.where(file), quoteAll(t.names), pattern, t.names[0]))
+		}
 	}
 	if t := d.lists; t.rows > 0 {
 		all = append(all, diag.TemplateAmbiguous.Warnf("%s, %s has a whole list as its text, which may check nothing; "+
@@ -99,6 +117,11 @@ func (d *doubts) warnings(file string) []diag.Warning {
 	if t := d.dropped; t.rows > 0 {
 		all = append(all, diag.ChecksDropped.Warnf("%s, a blank leaves out a check of %s; "+
 			"fill it in, unless the other checks are enough", t.where(file), quoteAll(t.names)))
+	}
+	if t := d.echoed; t.rows > 0 {
+		all = append(all, diag.ChecksDropped.Warnf("%s, an answer that only repeats the task would pass %s; "+
+			"expect something that the task does not hold, such as a last line of a given form",
+			t.where(file), quoteAll(t.names)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.blanks)) {
 		if t := d.blanks[name]; t.rows > 0 && t.rows <= d.rows/2 {

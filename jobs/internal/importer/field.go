@@ -24,6 +24,7 @@ func field(fields value, path string) (value, error) {
 func find(fields value, path string) (v value, rest string, found bool) {
 	v, rest = fields, path
 	for {
+		v = openJSON(v)
 		end := len(rest)
 		next, ok := v.child(rest)
 		for !ok {
@@ -38,6 +39,18 @@ func find(fields value, path string) (v value, rest string, found bool) {
 		}
 		v, rest = next, rest[end+1:]
 	}
+}
+
+// openJSON returns the list or object that v spells in JSON, as a table must have them, and else v.
+func openJSON(v value) value {
+	if !startsAsJSON([]byte(v.text)) {
+		return v
+	}
+	parsed, err := parseCell("", v.text)
+	if err != nil {
+		return v
+	}
+	return parsed
 }
 
 func (v value) child(name string) (value, bool) {
@@ -60,10 +73,7 @@ func (v value) nameOf(i int) string {
 func unknownField(parent value, prefix, name string) *textfile.Error {
 	cause := fmt.Sprintf("the template's field %.80q is not in this row", prefix+name)
 	if len(parent.members) == 0 {
-		if prefix != "" {
-			cause += fmt.Sprintf(": %q has no fields", strings.TrimSuffix(prefix, "."))
-		}
-		return &textfile.Error{Cause: cause, Hint: escapeHint}
+		return noFields(parent, strings.TrimSuffix(prefix, "."), cause)
 	}
 	names := make([]string, len(parent.members))
 	hint, nearest := escapeHint, len(name)/3+2
@@ -77,6 +87,21 @@ func unknownField(parent value, prefix, name string) *textfile.Error {
 		}
 	}
 	return &textfile.Error{Cause: cause + ", which has " + quoteAll(names), Hint: hint}
+}
+
+// noFields adds to cause why nothing lies under parent, which is the field at path.
+func noFields(parent value, path, cause string) *textfile.Error {
+	switch {
+	case path == "":
+		return &textfile.Error{Cause: cause, Hint: escapeHint}
+	case startsAsJSON([]byte(parent.text)):
+		return &textfile.Error{Cause: fmt.Sprintf("%s: %q is %.40q, which is not JSON", cause, path, parent.text),
+			Hint: `write it as JSON, such as ["a", "b"]; from pandas, export with to_json(orient="records", lines=True)`}
+	case parent.isScalar() && !isBlank(parent.text):
+		return &textfile.Error{Cause: fmt.Sprintf("%s: %q has no fields", cause, path),
+			Hint: fmt.Sprintf("write {{%s}} for all of it", path)}
+	}
+	return &textfile.Error{Cause: fmt.Sprintf("%s: %q is empty", cause, path), Hint: fixRowHint}
 }
 
 // distance counts the edits between two names, or between the starts of long ones.

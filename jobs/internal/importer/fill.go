@@ -15,6 +15,8 @@ type filler struct {
 	doubts *doubts
 	// inExpect and inHiddenFile tell which part of the case is being filled.
 	inExpect, inHiddenFile bool
+	// key is the dotted key that is being filled, with no part for the items of a list.
+	key string
 	// size counts the bytes put in, as a template may name a large field any number of times.
 	size int
 }
@@ -34,12 +36,14 @@ func (f *filler) fillValue(v value) (value, error) {
 func (f *filler) fillMembers(v value, isCase bool) (value, error) {
 	v.members = slices.Clone(v.members)
 	seen := map[string]bool{}
+	parent := f.key
 	for i, m := range v.members {
 		if isCase {
 			f.inExpect = isExpectation(m.name)
 			// A string that is all of hidden names directories.
 			f.inHiddenFile = firstKey(m.name) == "hidden" && (m.kind != text || strings.Contains(m.name, "."))
 		}
+		f.key = "" // a name is no pattern
 		name, err := f.join(m.name)
 		if err != nil {
 			return v, err
@@ -50,6 +54,7 @@ func (f *filler) fillMembers(v value, isCase bool) (value, error) {
 		}
 		seen[name] = true
 		v.members[i].name = name
+		f.key = strings.Trim(parent+"."+fold(name), ".")
 		v.members[i].value, err = f.fillValue(m.value)
 		if err != nil {
 			return v, err
@@ -86,7 +91,7 @@ func (f *filler) noteBlanks(pieces []piece) {
 		v, err := p.resolve(f.fields)
 		switch {
 		case err != nil || !v.isScalar() || !isBlank(v.text):
-		case last || slices.Contains(p.filters, filter{name: "lines"}):
+		case last || p.has("lines"):
 			f.doubts.dropped.add("hidden")
 		default:
 			f.doubts.addBlank(p)
@@ -140,6 +145,10 @@ func (f *filler) resolve(p *placeholder) (value, error) {
 	f.size += v.size()
 	if f.size > maxRow {
 		return value{}, caseTooLarge()
+	}
+	pattern := patternAt(f.key)
+	if pattern != "" && !p.has(pattern) && !p.has("raw") && needsEscape(v, pattern) {
+		f.doubts.unescaped(pattern).add(p.whole)
 	}
 	return v, nil
 }

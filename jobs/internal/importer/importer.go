@@ -120,6 +120,10 @@ func (c *conversion) run(r io.Reader, yield func(textfile.Record, error) bool) (
 
 // fill makes the case of a row. With no template, that is the row itself.
 func (c *conversion) fill(r row) (value, error) {
+	if c.doubts.rows == 0 && c.takesColumnForField(r.fields) {
+		return value{}, textError("the document holds a table by columns, as pandas writes it by default, and no rows",
+			`export it with to_json(orient="records", lines=True)`)
+	}
 	if c.template != nil {
 		return c.template.fill(r.fields, &c.doubts)
 	}
@@ -128,6 +132,26 @@ func (c *conversion) fill(r row) (value, error) {
 		return value{}, c.suggestRows(textError("the document has no task, so it is not a case", "add a task"))
 	}
 	return r.fields, r.fields.checkUsable("")
+}
+
+// takesColumnForField reports whether fields are whole columns, as in {"q": {"0": "a", "1": "b"}},
+// of which one would be used as if it were a cell.
+func (c *conversion) takesColumnForField(fields value) bool {
+	for _, column := range fields.members {
+		isNumbered := column.kind == object && !slices.ContainsFunc(column.members, func(m member) bool {
+			return strings.Trim(m.name, "0123456789") != ""
+		})
+		if !isNumbered || len(column.members) == 0 {
+			return false
+		}
+	}
+	if c.template == nil {
+		return len(fields.members) > 0
+	}
+	return slices.ContainsFunc(c.template.placeholders, func(p *placeholder) bool {
+		_, isColumn := fields.child(p.field)
+		return isColumn && !p.has("json")
+	})
 }
 
 // suggestRows adds to the hint of an error that may come of taking a whole document for one row.

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-const filtersHint = "the filters are |lines, |json, |after:TEXT and |trim"
+const filtersHint = "the filters are |lines, |json, |after:TEXT, |trim, |regex, |glob and |raw"
 
 // A placeholder stands for a field of the row, passed through filters.
 type placeholder struct {
@@ -25,7 +25,7 @@ func parsePlaceholder(inside string) *placeholder {
 	end := len(parts) // of the parts that no filter has taken
 	for i := len(parts) - 1; i > 0; i-- {
 		switch name := strings.TrimSpace(parts[i]); {
-		case i == end-1 && (name == "lines" || name == "json" || name == "trim"):
+		case i == end-1 && slices.Contains([]string{"lines", "json", "trim", regexFilter, globFilter, "raw"}, name):
 			p.filters, end = append(p.filters, filter{name: name}), i
 		case strings.HasPrefix(name, "after:"):
 			_, argument, _ := strings.Cut(strings.Join(parts[i:end], "|"), ":")
@@ -38,6 +38,8 @@ func parsePlaceholder(inside string) *placeholder {
 }
 
 func (p *placeholder) String() string { return fmt.Sprintf("{{%.80s}}", p.whole) }
+
+func (p *placeholder) has(name string) bool { return slices.Contains(p.filters, filter{name: name}) }
 
 // resolve returns what p stands for in a row.
 func (p *placeholder) resolve(fields value) (value, error) {
@@ -65,17 +67,24 @@ func (p *placeholder) resolve(fields value) (value, error) {
 	return v, nil
 }
 
-// apply returns text. That of a cell stays a cell under trim and after, to be read by its key.
+// apply leaves a cell a cell, to be read by its key, unless it takes it for JSON or a list.
 func (f filter) apply(p *placeholder, v value) (value, error) {
 	switch {
+	case f.name == "raw":
+		return v, nil
 	case f.name == "json":
 		return value{kind: text, text: string(v.appendJSON(nil))}, nil
 	case f.name == "lines":
 		return joinLines(p, v)
 	case v.kind == null:
 		return value{}, textError(fmt.Sprintf("%s needs text, but the field is null", p), fixRowHint)
+	case v.kind == object:
+		return value{}, textError(fmt.Sprintf("%s needs text, but the field is an object", p),
+			"name one of its fields after a dot, or put |json before |"+f.name)
+	case f.name == regexFilter, f.name == globFilter:
+		return escape(v, f.name), nil
 	case !v.isScalar():
-		return value{}, textError(fmt.Sprintf("%s needs text, but the field is a list or an object", p),
+		return value{}, textError(fmt.Sprintf("%s needs text, but the field is a list", p),
 			"put |lines or |json before |"+f.name)
 	}
 	v = asText(v)

@@ -2,8 +2,10 @@ package importer
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,7 +33,7 @@ func parseTemplate(source []byte) (*template, error) {
 	decoded := textfile.Decode(bytes.NewReader(source))
 	root, err := parseObject(decoded, maxTemplate)
 	if e, ok := errors.AsType[*textfile.Error](err); ok {
-		return nil, fileError(fmt.Sprintf("template, line %d: %s", e.Line, e.Cause), e.Hint)
+		return nil, fileError(fmt.Sprintf("template, line %d: %s", e.Line, e.Cause), cmp.Or(quotingHint(source), e.Hint))
 	}
 	if err != nil {
 		return nil, err
@@ -44,6 +46,17 @@ func parseTemplate(source []byte) (*template, error) {
 		return nil, fileError("template: it has no placeholder, so every case would be the same", escapeHint)
 	}
 	return t, nil
+}
+
+// quotingHint is empty unless a placeholder stands outside the strings of a template.
+func quotingHint(source []byte) string {
+	stringOrPlaceholder := regexp.MustCompile(`"(?:\\.|[^"\\])*"|\{\{[^{}"\n]{1,80}\}\}`)
+	for _, found := range stringOrPlaceholder.FindAll(source, -1) {
+		if found[0] == '{' {
+			return fmt.Sprintf(`put the placeholder in quotes, "%s"; it becomes a number where the key wants one`, found)
+		}
+	}
+	return ""
 }
 
 func (t *template) scan(v value) error {
@@ -88,10 +101,10 @@ func (t *template) scanString(s string) error {
 	return nil
 }
 
-// uses reports whether a placeholder names the column.
+// uses reports whether a placeholder names the column, or reaches into it.
 func (t *template) uses(column string) bool {
 	column = fold(column)
 	return slices.ContainsFunc(t.placeholders, func(p *placeholder) bool {
-		return fold(p.field) == column || fold(p.whole) == column
+		return fold(p.field) == column || fold(p.whole) == column || strings.HasPrefix(fold(p.field), column+".")
 	})
 }

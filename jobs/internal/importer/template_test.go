@@ -18,7 +18,7 @@ func TestTemplates(t *testing.T) {
 			`1 {"expect":{"numeric_threshold":{"gte":1.50},"json_schema":{"const":1.50}}}`},
 		{"list in text", `{"task":"sort {{list}}"}`, data, `1 {"task":"sort [\"a\",2]"}` + "\n" +
 			`W_TEMPLATE_AMBIGUOUS -:1: in 1 row, the template pastes "list" into text as a whole list or object; ` +
-			`write {{list|lines}} for an item on each line, or {{list|json}}`},
+			`write {{list|lines}} for an item on each line, {{list|json}} for a list or an object as JSON, or {{list|trim}}`},
 		{"braces", `{"task":"{{{{n}} {{{n}}}"}`, data, `1 {"task":"{{n}} {1.50}"}`},
 		{"as saved", "\uFEFF{\r\n\"task\": \"{{ok}}\",\r\n}", data, `1 {"task":"true"}`},
 		{"columns", `{"task":"{{question_text}}","expect.exit_code":"{{code}}","tags":"{{Topic}}","hidden":{"a":"{{blank}}"},"expect":{"exact":"{{blank}}"}}`,
@@ -37,6 +37,14 @@ func TestTemplates(t *testing.T) {
 		{"unclosed", `{"task":"{{n}"}`, data, `template: "{{n}" is no placeholder`},
 		{"no placeholder", `{"task":"{n}"}`, data, "template: it has no placeholder"},
 		{"not JSON", "{\n\"task\": {{n}}}", data, "template, line 2: invalid character '{'"},
+		{"JSON in a cell", `{"task":"{{t.1}} {{o.k}}"}`, "t\to\n[\"a\",\"b\"]\t{\"k\":1}", `2 {"task":"b 1"}`},
+		{"Python in a cell", `{"task":"{{t.0}}"}`, "t\n['a']",
+			`line 2: the template's field "t.0" is not in this row: "t" is "['a']", which is not JSON; write it as JSON`},
+		{"text has no fields", `{"task":"{{s.0}}"}`, `{"s":"x"}`,
+			`line 1: the template's field "s.0" is not in this row: "s" has no fields; write {{s}} for all of it`},
+		{"by columns", `{"task":"{{q|after:x}}"}`, `{"q":{"0":"a","1":"b"}}`, "line 1: the document holds a table by columns"},
+		{"by columns, no template", "", `{"task":{"0":"a","1":"b"}}`, "line 1: the document holds a table by columns"},
+		{"numbered fields", `{"task":"{{q.1}}"}`, `{"q":{"0":"a","1":"b"}}`, `1 {"task":"b"}`},
 		{"two objects", "{}\n{}", data, "template, line 2: a second object"},
 	})
 }
@@ -64,7 +72,7 @@ func TestFilters(t *testing.T) {
 		"deep|lines":   "line 1: {{deep|lines}} needs a list of texts, but item 0 is []",
 		"t|trim":       "line 1: {{t|trim}} needs text, but the field is a list",
 		"none|trim":    "line 1: {{none|trim}} needs text, but the field is null",
-		"none|toupper": "; the filters are |lines, |json, |after:TEXT and |trim",
+		"none|toupper": "; the filters are |lines, |json, |after:TEXT, |trim, |regex, |glob and |raw",
 	} {
 		got := outline(strings.NewReader(data), Options{Template: []byte(`{"task":"{{` + placeholder + `}}"}`)})
 		if len(got) != 1 || !strings.Contains(got[0], want) {
@@ -111,5 +119,44 @@ func TestNoCheckIsLostInSilence(t *testing.T) {
 		{"list as an item", `{"expect.text_not_contains":["{{t}}"]}`, "t\n['a']", "2 {\nW_TEMPLATE_AMBIGUOUS"},
 		{"list as the list", `{"expect.text_not_contains":"{{t}}"}`, "t\n[\"a\"]", `2 {"expect":{"text_not_contains":["a"]}}`},
 		{"directories in a cell", `{"hidden":"{{t}}"}`, "t\n[\"a\"]", `2 {"hidden":["a"]}`},
+	})
+}
+
+func TestUnquotedPlaceholderIsNamed(t *testing.T) {
+	got := outline(strings.NewReader("{}"), Options{Template: []byte(`{"task":"a: {{s}} \"","gte":{{n}}}`)})
+	if len(got) != 1 || !strings.Contains(got[0], `; put the placeholder in quotes, "{{n}}"`) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestFieldsInPatterns(t *testing.T) {
+	const data, warning = `{"t":"(A)","l":["a.b",1.5],"p":"[id], *.js"}`, "\nW_TEMPLATE_AMBIGUOUS f:1: in 1 row, "
+	run(t, "f", []example{
+		{"as it is", `{"expect":{"text_regex":"{{t}}"}}`, data, "1 {" + warning + `"t" puts characters into a regex ` +
+			`that have a meaning there; write {{t|regex}} to match the text itself, or {{t|raw}} if`},
+		{"in an item", `{"Expect.text regex":["x","is {{t|trim}}"]}`, data, "1 {" + warning},
+		{"whole list", `{"expect.text_regex":"{{l}}"}`, data, "1 {" + warning},
+		{"in a schema", `{"expect":{"json_schema":{"items":{"pattern":"^{{t}}"}}}}`, data, "1 {" + warning},
+		{"escaped", `{"expect.text_regex":"^{{t|regex}}"}`, data, `1 {"expect":{"text_regex":"^\\(A\\)"}}`},
+		{"escaped list", `{"expect.text_regex":"{{l|regex}}"}`, data, `1 {"expect":{"text_regex":["a\\.b","1\\.5"]}}`},
+		{"escaped list in a cell", `{"expect.text_regex":"{{l|regex}}"}`, "l\n[\"a.b\"]", `2 {"expect":{"text_regex":["a\\.b"]}}`},
+		{"plain list in a cell", `{"expect.text_regex":"{{l}}"}`, "l\n[\"a\"]", `2 {"expect":{"text_regex":["a"]}}`},
+		{"meant", `{"expect.text_regex":"{{l|raw}}"}`, data, `1 {"expect":{"text_regex":["a.b",1.5]}}`},
+		{"no pattern", `{"expect":{"text_regex":"x","exact":"{{t}}"},"task":"{{p}}"}`, data, "1 {"},
+		{"glob", `{"expect.files_forbidden":"{{p}}"}`, data, "1 {" + warning + `"p" puts characters into a glob`},
+		{"escaped glob", `{"expect.files_changed":"{{p|glob}}"}`, data, `1 {"expect":{"files_changed":"\\[id][,] \\*.js"}}`},
+		{"wildcard", `{"expect.files_changed":"{{p}}"}`, `{"p":"src/*.go"}`, "1 {"},
+	})
+}
+
+func TestTaskThatPassesAsItsOwnAnswer(t *testing.T) {
+	const warning = "\nW_CHECKS_DROPPED f:1: in 1 row, an answer that only repeats the task would pass "
+	run(t, "f", []example{
+		{"contains", "", `{"task":"2*1","expect":{"text_contains":"2"}} {"task":"2*2","expect":{"text_contains":"4"}}`,
+			"1 {\n1 {" + warning + `"expect.text_contains"`},
+		{"regex", "", `{"task":"a\nb","expect":{"text_regex":["^b"],"text_not_contains":"c"}}`, "1 {" + warning},
+		{"one is not met", "", `{"task":"ab","expect":{"text_contains":["a","c"]}}`, "1 {"},
+		{"banned", "", `{"task":"ab","expect":{"text_contains":"a","text_not_contains":"b"}}`, "1 {"},
+		{"only banned", "", `{"task":"ab","expect":{"text_not_contains":"c"}}`, "1 {"},
 	})
 }

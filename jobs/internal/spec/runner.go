@@ -1,8 +1,10 @@
 package spec
 
 import (
+	"errors"
 	"maps"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -115,12 +117,30 @@ func (o object) compilePatterns(key string, patterns []string) []*regexp.Regexp 
 		if err != nil {
 			reason := strings.NewReplacer("error parsing regexp: ", "", "(?m)", "").Replace(err.Error())
 			o.fail(key, "has a pattern that is not valid RE2, `%s`: %s", pattern, reason).
-				Hintf("RE2 has no look-ahead, look-behind or back-references; use several patterns, text_not_contains or a command scorer")
+				Hintf("%s", patternHint(err))
 			continue
 		}
 		compiled = append(compiled, re)
 	}
 	return compiled
+}
+
+// patternHint says what to write in place of what RE2 refused, which often comes from Python.
+func patternHint(err error) string {
+	var refused string
+	if e, ok := errors.AsType[*syntax.Error](err); ok {
+		refused = strings.TrimPrefix(e.Expr, "(?m)")
+	}
+	switch {
+	case refused == `\Z`:
+		return `write \z for the end of the text`
+	case refused == `\u`, refused == `\U`:
+		return `write the character itself, or its number as in \x{20AC}`
+	case regexp.MustCompile(`^(\(\?(<?[=!]|P=|P<?$)|\\[1-9k])`).MatchString(refused):
+		return "RE2 has no look-ahead, look-behind or back-references; " +
+			"use several patterns, text_not_contains or a command scorer"
+	}
+	return `check it against RE2's syntax, and put \ before what is meant as text, as {{field|regex}} does in an import`
 }
 
 // RunnerNames lists the keys of runners.
@@ -164,5 +184,5 @@ func (s *Suite) noRunner() error {
 	if len(s.runners) > 0 {
 		return err.Hintf("pick one of %s with --runner, or give --runner-argv", strings.Join(s.RunnerNames(), ", "))
 	}
-	return err.Hintf(`add "runner": {"argv": [...]}, or give --runner-argv`)
+	return err.Hintf(`add "runner": {"argv": [...]}, or give --runner-argv to plan or run`)
 }
