@@ -17,12 +17,19 @@ func Compare(base, next *Report) (*Comparison, error) {
 			Hintf("cases are paired by id, so compare two runs of the same suite; list the runs with: evalctl jobs list")
 	}
 	c.PairedCount = len(before)
-	c.Base = Side{base.RunID, base.Runner, passRate(before), countTrials(before)}
-	c.New = Side{next.RunID, next.Runner, passRate(after), countTrials(after)}
+	c.Base, c.New = newSide(base, before), newSide(next, after)
 	c.listChanges(before, after)
-	c.judge(difference(before, after), errorEffect(before, after))
+	baseCases, nextCases := pairedStatsCases(before, after)
+	c.Grouping = countGroups(nextCases)
+	c.judge(stats.Paired(baseCases, nextCases), errorEffect(before, after))
 	c.measure(base, next)
 	return c, nil
+}
+
+func newSide(r *Report, paired []*CaseResult) Side {
+	side := Side{RunID: r.RunID, Runner: r.Runner, PassRate: passRate(paired), StatusCounts: countTrials(paired)}
+	side.PassedAfterTimeout, side.PassedAfterRestart = countSecondChances(paired)
+	return side
 }
 
 // pair lines up the cases that both runs have, in the base's order, and lists the others.
@@ -63,13 +70,13 @@ func (c *Comparison) listChanges(before, after []*CaseResult) {
 	}
 }
 
-// difference tests the pairs. A case that either run puts in a group is in it.
-func difference(before, after []*CaseResult) stats.Difference {
-	base, next := statsCases(before), statsCases(after)
+// pairedStatsCases gives next the groups that the test uses: a case that either run puts in a group is in it.
+func pairedStatsCases(before, after []*CaseResult) (base, next []stats.Case) {
+	base, next = statsCases(before), statsCases(after)
 	for i := range next {
 		next[i].Group = cmp.Or(next[i].Group, base[i].Group)
 	}
-	return stats.Paired(base, next)
+	return base, next
 }
 
 // measure compares time and metrics over all trials of each run, since reports keep no metrics by case.
@@ -82,6 +89,8 @@ func (c *Comparison) measure(base, next *Report) {
 			var shift Shift
 			shift.Base, shift.BaseUnreported = base.metricPerTrial(name)
 			shift.New, shift.NewUnreported = next.metricPerTrial(name)
+			shift.BaseUnreportedExecutions = base.Stats.ByMetric[name].UnreportedExecutions
+			shift.NewUnreportedExecutions = next.Stats.ByMetric[name].UnreportedExecutions
 			c.Metrics[name] = shift
 		}
 	}

@@ -131,8 +131,14 @@ func TestVerdictSaysHowMuchIsErrors(t *testing.T) {
 		"errors in both": {n("pep ", 10), n("fef ", 10), 0, "regressed", "none of the drop: 10 of 30 trials errored, against 10"},
 		"an outage in the base": {n("p p e ", 10), n("p ", 30), 1.0 / 3, "improved, all of the rise from errors",
 			"Errors account for all of the rise"},
-		"too few to tell":     {"p p p", "p p e", -1.0 / 3, "inconclusive", "Errors account for all of the drop"},
-		"more than the whole": {"p p f", "e e p", -1.0 / 3, "inconclusive", "Errors account for all of the drop"},
+		"errors that hide a rise": {n("p f f ", 10), n("e p p ", 10), 0, "inconclusive",
+			"Errors work against the rise, which may be larger without them: 10 of 30 trials errored, against 0 of 30"},
+		"a rise, and errors where the base failed": {n("f f ", 10), n("e p ", 10), 0, "improved", "work against the rise"},
+		"errors that hide a drop":                  {n("ep pp ", 10), n("pp ff ", 10), 0, "inconclusive", "work against the drop"},
+		"as many errors, in easier cases":          {"pp ef ff ff", "ep ff pp ff", 0, "inconclusive", "work against the rise"},
+		"errors that cancel a rise":                {"p f", "e p", 0, "inconclusive", "Errors may hide a change: 1 of 2 trials errored"},
+		"too few to tell":                          {"p p p", "p p e", -1.0 / 3, "inconclusive", "Errors account for all of the drop"},
+		"more than the whole":                      {"p p f", "e e p", -1.0 / 3, "inconclusive", "Errors account for all of the drop"},
 	} {
 		c := compare(t, played("a", tc.base), played("b", tc.next))
 		if math.Abs(c.FromErrors-tc.fromErrors) > 1e-12 ||
@@ -142,5 +148,34 @@ func TestVerdictSaysHowMuchIsErrors(t *testing.T) {
 	}
 	if c := compare(t, played("a", "p p"), played("b", "p f")); strings.Contains(c.Sentence, "rror") {
 		t.Errorf("without errors: %s", c.Sentence)
+	}
+}
+
+func TestGroupsAreCounted(t *testing.T) {
+	cases := named("c0", "c1", "c2", "c3")
+	cases[0].Group, cases[1].Group, cases[2].Group = "x", "x", "y"
+	run := newRun(t, 1, cases)
+	for _, c := range cases {
+		play(t, run, c.ID, "p")
+	}
+	rep := complete(t, run)
+	wantAll(t, jsonOf(t, rep), `"group_count":2,"grouped_case_count":3`)
+	wantAll(t, markdownOf(t, run), "4 trials of 4 cases, 3 of them in 2 groups.")
+
+	var text strings.Builder
+	check(t, compare(t, rep, played("ungrouped", "p p f")).WriteMarkdown(&text))
+	wantAll(t, text.String(), "over 3 paired cases in 2 groups;")
+}
+
+func TestListsAreNoFindingsWithRepeats(t *testing.T) {
+	once, repeated := played("a", "p f"), played("b", "pf pf")
+	for _, c := range []*artifacts.Comparison{compare(t, once, repeated), compare(t, repeated, once)} {
+		var text strings.Builder
+		check(t, c.WriteMarkdown(&text))
+		wantAll(t, text.String(), "**Share of passes fell, which noise also causes (1):**",
+			"**Share of passes rose, which noise also causes (1):**")
+	}
+	if regressed, fixed := compare(t, once, once).ListTitles(); regressed != "Regressed" || fixed != "Fixed" {
+		t.Errorf("without repeats: %s and %s", regressed, fixed)
 	}
 }

@@ -1,5 +1,7 @@
 package artifacts
 
+import "evalctl/artifacts/figure"
+
 // Conclusion is the verdict of a [Comparison].
 type Conclusion string
 
@@ -31,6 +33,8 @@ type Comparison struct {
 	// Unmatched lists the cases that only one run has, Changed those whose definition differs.
 	Unmatched []string `json:"unmatched"`
 	Changed   []string `json:"changed"`
+	// Grouping is that of the paired cases.
+	Grouping
 	// Duration, Scoring and Metrics compare the means per trial, over the whole runs.
 	Duration Shift            `json:"duration_ms"`
 	Scoring  Shift            `json:"scoring_ms"`
@@ -43,6 +47,9 @@ type Side struct {
 	Runner       string   `json:"runner"`
 	PassRate     Estimate `json:"pass_rate"`
 	StatusCounts Counts   `json:"status_counts"`
+	// PassedAfterTimeout and PassedAfterRestart are as in [Summary].
+	PassedAfterTimeout int `json:"passed_after_timeout"`
+	PassedAfterRestart int `json:"passed_after_restart"`
 }
 
 // Shift is a quantity in both runs. A nil side did not report it.
@@ -52,4 +59,15 @@ type Shift struct {
 	// BaseUnreported and NewUnreported count the trials that a side's mean leaves out, since they reported none.
 	BaseUnreported int `json:"base_unreported,omitempty"`
 	NewUnreported  int `json:"new_unreported,omitempty"`
+	// BaseUnreportedExecutions and NewUnreportedExecutions are as in [MetricStats].
+	BaseUnreportedExecutions int `json:"base_unreported_executions,omitempty"`
+	NewUnreportedExecutions  int `json:"new_unreported_executions,omitempty"`
+}
+
+// Cells gives a table's cells for the base, the new figure and the change, with what each side lacks.
+func (s Shift) Cells(format func(float64) string) []string {
+	cells := figure.MeanShift(s.Base, s.New, s.BaseUnreported, s.NewUnreported, format)
+	cells[0] += figure.UnreportedExecutions(s.BaseUnreportedExecutions, s.BaseUnreported)
+	cells[1] += figure.UnreportedExecutions(s.NewUnreportedExecutions, s.NewUnreported)
+	return cells
 }

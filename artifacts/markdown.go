@@ -53,10 +53,11 @@ func (r *Report) writeHeadline(d *markdown.Doc) {
 	counts, rate := r.Run.StatusCounts, r.Stats.PassRate
 	d.Blockf("# Run %s", literal(r.RunID))
 	d.Blockf("**Pass rate %s** (95%% interval %s)", figure.Rate(rate.Value), figure.Interval(rate.Low, rate.High))
-	d.Blockf("%d passed, %d failed, %d errored: %s of %s.", counts.Pass, counts.Fail, counts.Error,
-		figure.Plural(counts.Total(), "trial"), figure.Plural(len(r.Cases), "case"))
-	if n := r.Run.PassedAfterTimeout; n > 0 {
-		d.Blockf("**%s passed only on a retry after a timeout.**", figure.Plural(n, "trial"))
+	d.Blockf("%d passed, %d failed, %d errored: %s of %s%s.", counts.Pass, counts.Fail, counts.Error,
+		figure.Plural(counts.Total(), "trial"), figure.Plural(len(r.Cases), "case"),
+		figure.InGroups(len(r.Cases), r.Run.GroupedCaseCount, r.Run.GroupCount))
+	for _, clause := range figure.SecondChances(r.Run.PassedAfterTimeout, r.Run.PassedAfterRestart) {
+		d.Blockf("**%s.**", clause)
 	}
 	if r.Partial {
 		d.Blockf("**The run is not complete:** %d of %s finished.", counts.Total(), figure.Plural(r.Run.TrialCount, "trial"))
@@ -151,6 +152,7 @@ func (r *Report) writeCosts(d *markdown.Doc) {
 		d.Table([]string{"metric", "total", "per trial"}, len(names), func(i int) []string {
 			name, by := names[i], r.Stats.ByMetric[names[i]]
 			cells := figure.Metric(r.Stats.Metrics[name], r.Limits.Budget[name], by.PerTrial, by.Unreported)
+			cells[0] += figure.UnreportedExecutions(by.UnreportedExecutions, by.Unreported)
 			return append([]string{literal(name)}, cells...)
 		})
 	}
@@ -200,11 +202,13 @@ func (c *Comparison) WriteMarkdown(w io.Writer) error {
 		return append([]string{name, literal(s.Runner), figure.Rate(s.PassRate.Value), figure.Interval(s.PassRate.Low, s.PassRate.High)},
 			figure.Counts(s.StatusCounts.Pass, s.StatusCounts.Fail, s.StatusCounts.Error)...)
 	})
-	d.Blockf("Pass rates and counts are over %s; errors count as not passed. Test: %s.", figure.Plural(c.PairedCount, "paired case"), c.Test)
+	d.Blockf("Pass rates and counts are over %s%s; errors count as not passed. Test: %s.",
+		figure.Plural(c.PairedCount, "paired case"), figure.InGroups(c.PairedCount, c.GroupedCaseCount, c.GroupCount), c.Test)
+	regressed, fixed := c.ListTitles()
 	for _, list := range []struct {
 		title string
 		ids   []string
-	}{{"Regressed", c.Regressed}, {"Fixed", c.Fixed}, {"Definition changed", c.Changed}, {"In one run only", c.Unmatched}} {
+	}{{regressed, c.Regressed}, {fixed, c.Fixed}, {"Definition changed", c.Changed}, {"In one run only", c.Unmatched}} {
 		if len(list.ids) > 0 {
 			d.Blockf("**%s (%d):** %s", list.title, len(list.ids), literals(list.ids))
 		}
@@ -217,8 +221,7 @@ func (c *Comparison) WriteMarkdown(w io.Writer) error {
 func (c *Comparison) writeCosts(d *markdown.Doc) {
 	var rows [][]string
 	add := func(title string, s Shift, format func(float64) string) {
-		cells := figure.MeanShift(s.Base, s.New, s.BaseUnreported, s.NewUnreported, format)
-		rows = append(rows, append([]string{title}, cells...))
+		rows = append(rows, append([]string{title}, s.Cells(format)...))
 	}
 	add("time", c.Duration, figure.Elapsed[float64])
 	if c.Scoring != (Shift{}) {

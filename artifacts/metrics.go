@@ -47,17 +47,42 @@ func addMetrics(sums, metrics map[string]float64) {
 // finite saturates a sum that overflowed, since JSON has no infinity.
 func finite(x float64) float64 { return max(-math.MaxFloat64, min(x, math.MaxFloat64)) }
 
-// metricTally sums a run's metrics, and counts the trials and attempts that reported each.
+// metricTally sums a run's metrics, and counts the trials and executions that reported each.
 type metricTally struct {
 	byName map[string]*metricCount
-	// The finished trials, and the attempts that were retried.
-	finished, retried int
+	all    executions
+}
+
+// executions counts those of the runner, by what became of them.
+type executions struct{ last, retried, restarted int }
+
+func (e *executions) total() int { return e.last + e.retried + e.restarted }
+
+// add counts those of one trial whose metrics match.
+func (e *executions) add(found scanned, match func(metrics map[string]float64) bool) {
+	count := func(t *Trial, kind *int) {
+		if match(t.Execution.Metrics) {
+			*kind++
+		}
+		for _, restart := range t.Verdict.runnerRestarts() {
+			if match(restart.Metrics) {
+				e.restarted++
+			}
+		}
+	}
+	for _, attempt := range found.attempts {
+		count(attempt, &e.retried)
+	}
+	if found.trial != nil {
+		count(found.trial, &e.last)
+	}
 }
 
 type metricCount struct {
 	sum float64
 	// Those that reported it. A trial that is waiting for a retry is not finished.
-	trials, finished, retried int
+	trials, finished int
+	reported         executions
 }
 
 // add counts one trial with all of its attempts.
@@ -65,9 +90,8 @@ func (m *metricTally) add(found scanned) {
 	spent := sumAttempts(found.attempts)
 	if found.trial != nil {
 		found.trial.addMetricsTo(spent)
-		m.finished++
 	}
-	m.retried += len(found.attempts)
+	m.all.add(found, func(map[string]float64) bool { return true })
 	for _, name := range slices.Sorted(maps.Keys(spent)) {
 		if m.byName[name] == nil && len(m.byName) < maxMetrics {
 			m.byName[name] = &metricCount{}
@@ -84,11 +108,10 @@ func (c *metricCount) add(name string, amount float64, found scanned) {
 	if found.trial != nil {
 		c.finished++
 	}
-	for _, attempt := range found.attempts {
-		if _, reported := attempt.Execution.Metrics[name]; reported {
-			c.retried++
-		}
-	}
+	c.reported.add(found, func(metrics map[string]float64) bool {
+		_, reported := metrics[name]
+		return reported
+	})
 }
 
 func (m *metricTally) fill(s *Stats) {
@@ -96,16 +119,17 @@ func (m *metricTally) fill(s *Stats) {
 	for name, c := range m.byName {
 		s.Metrics[name] = c.sum
 		s.ByMetric[name] = MetricStats{
-			PerTrial:   c.sum / float64(c.trials),
-			Reported:   c.trials,
-			Unreported: m.finished - c.finished,
+			PerTrial:             c.sum / float64(c.trials),
+			Reported:             c.trials,
+			Unreported:           m.all.last - c.finished,
+			UnreportedExecutions: m.all.total() - c.reported.total(),
 		}
 	}
 }
 
 // budgetWarnings tells of each budget that could not count all that was spent.
 func (m *metricTally) budgetWarnings(budget map[string]float64) []diag.Warning {
-	if m.finished == 0 {
+	if m.all.last == 0 {
 		return nil
 	}
 	var warnings []diag.Warning
@@ -128,11 +152,17 @@ func (m *metricTally) budgetWarnings(budget map[string]float64) []diag.Warning {
 
 func (m *metricTally) describeUnreported(count *metricCount) string {
 	var parts []string
-	if n := m.finished - count.finished; n > 0 {
-		parts = append(parts, fmt.Sprintf("%d of %s", n, figure.Plural(m.finished, "trial")))
+	add := func(reported, all int, noun string) {
+		if reported < all {
+			parts = append(parts, fmt.Sprintf("%d of %s", all-reported, figure.Plural(all, noun)))
+		}
 	}
-	if n := m.retried - count.retried; n > 0 {
-		parts = append(parts, fmt.Sprintf("%d of %s", n, figure.Plural(m.retried, "retried attempt")))
+	add(count.finished, m.all.last, "trial")
+	add(count.reported.retried, m.all.retried, "retried attempt")
+	add(count.reported.restarted, m.all.restarted, "restarted execution")
+	// These are trials that reported it only in an earlier execution.
+	if n := count.finished - count.reported.last; n > 0 {
+		parts = append(parts, "the last execution of "+figure.Plural(n, "trial"))
 	}
 	return strings.Join(parts, " and ")
 }

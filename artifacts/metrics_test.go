@@ -34,14 +34,14 @@ func TestMeansLeaveOutTrialsThatReportedNone(t *testing.T) {
 	check(t, cut.RecordLimits(budget(map[string]float64{"cost": 5})))
 	rep := complete(t, cut)
 
-	wantAll(t, jsonOf(t, rep), `"metrics":{"cost":1},"by_metric":{"cost":{"per_trial":1,"reported":1,"unreported":3}}`)
+	wantAll(t, jsonOf(t, rep), `"metrics":{"cost":1},"by_metric":{"cost":{"per_trial":1,"reported":1,"unreported":3,"unreported_executions":3}}`)
 	wantAll(t, markdownOf(t, cut), "| `cost` | 1 (budget 5) | 1 (3 reported none) |")
 	blind := diag.BudgetUnreported.Warnf(`3 of 4 trials reported no "cost", so its budget is blind to what they spent`)
 	if !slices.Contains(rep.Warnings, blind) {
 		t.Errorf("warnings %v", rep.Warnings)
 	}
 	c := compare(t, complete(t, whole), rep)
-	wantAll(t, jsonOf(t, c), `"cost":{"base":1,"new":1,"new_unreported":3}`)
+	wantAll(t, jsonOf(t, c), `"cost":{"base":1,"new":1,"new_unreported":3,"new_unreported_executions":3}`)
 	var text strings.Builder
 	check(t, c.WriteMarkdown(&text))
 	wantAll(t, text.String(), "| `cost` | 1 | 1 (3 reported none) | +0.0% |")
@@ -53,7 +53,7 @@ func TestTrialThatWaitsForARetryCountsInTheMean(t *testing.T) {
 	retry(t, run, "b", 3)
 	rep, err := run.PartialReport()
 	check(t, err)
-	wantAll(t, jsonOf(t, rep), `"cost":{"per_trial":2,"reported":2,"unreported":0}`)
+	wantAll(t, jsonOf(t, rep), `"cost":{"per_trial":2,"reported":2,"unreported":0,"unreported_executions":0}`)
 }
 
 func TestRestartsTimeoutsAndScoringTime(t *testing.T) {

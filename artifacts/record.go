@@ -1,6 +1,10 @@
 package artifacts
 
-import "evalctl/artifacts/diag"
+import (
+	"slices"
+
+	"evalctl/artifacts/diag"
+)
 
 // The files of a trial's directory.
 const (
@@ -96,6 +100,12 @@ type Restart struct {
 	DurationMS int64  `json:"duration_ms"`
 	// Metrics is what the runner reported. It counts as spent.
 	Metrics map[string]float64 `json:"metrics,omitempty"`
+}
+
+// runnerRestarts leaves out the restarts of the scorers, which give the agent no other chance and
+// report no metrics.
+func (v Verdict) runnerRestarts() []Restart {
+	return slices.DeleteFunc(slices.Clone(v.Restarts), func(r Restart) bool { return r.Step != "runner" })
 }
 
 // Score is one scorer's verdict on a trial.

@@ -40,6 +40,17 @@ type Summary struct {
 	Restarts int `json:"restarts"`
 	// PassedAfterTimeout counts the trials that passed only on a retry, after their runner had timed out.
 	PassedAfterTimeout int `json:"passed_after_timeout"`
+	// PassedAfterRestart counts the trials that passed only after their runner was restarted. A restart
+	// sets aside a failure and never a pass, so it favours an agent that varies.
+	PassedAfterRestart int `json:"passed_after_restart"`
+	Grouping
+}
+
+// Grouping tells how the cases behind a pass rate are grouped. A group is one piece of evidence, so
+// groups widen an interval.
+type Grouping struct {
+	GroupCount       int `json:"group_count"`
+	GroupedCaseCount int `json:"grouped_case_count"`
 }
 
 // CaseResult sums up the finished trials of one case.
@@ -61,6 +72,8 @@ type TrialResult struct {
 	ScoringMS  int64
 	// Timeouts counts the earlier attempts in which the runner timed out.
 	Timeouts int
+	// RunnerRestarts counts the runner's restarts, in the earlier attempts too.
+	RunnerRestarts int
 }
 
 // Failure is a trial that did not pass. Long findings are cut; the trial's own files are whole.
@@ -98,6 +111,9 @@ type MetricStats struct {
 	// Reported counts the trials behind that mean, and Unreported the finished trials that it leaves out.
 	Reported   int `json:"reported"`
 	Unreported int `json:"unreported"`
+	// UnreportedExecutions counts the runner's executions that the total lacks, with the retried and
+	// the restarted ones.
+	UnreportedExecutions int `json:"unreported_executions"`
 }
 
 // Estimate is a figure with its 95% interval. A nil part is unavailable for lack of data.

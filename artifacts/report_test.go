@@ -118,7 +118,7 @@ func TestMetricsAndWarningsAcrossTrials(t *testing.T) {
 	}
 	rep := complete(t, run)
 	wantAll(t, jsonOf(t, rep), `"run":{"ok":true`, `"retried_attempts":1`, `"metrics":{"cost":2.5,"huge":1.7976931348623157e+308}`)
-	if want := []diag.Warning{diag.OutputTruncated.Warnf(`2 trials, first of case "a": stdout was cut`)}; !slices.Equal(rep.Warnings, want) {
+	if want := []diag.Warning{diag.OutputTruncated.Warnf(`2 trials raised this warning; for example, case "a": stdout was cut`)}; !slices.Equal(rep.Warnings, want) {
 		t.Errorf("warnings %v", rep.Warnings)
 	}
 }

@@ -7,6 +7,16 @@ import (
 	"evalctl/artifacts/internal/stats"
 )
 
+// describe fills in the counts that qualify the pass rate.
+func (s *Summary) describe(cases []CaseResult) {
+	all := make([]*CaseResult, len(cases))
+	for i := range cases {
+		all[i] = &cases[i]
+	}
+	s.PassedAfterTimeout, s.PassedAfterRestart = countSecondChances(all)
+	s.Grouping = countGroups(statsCases(all))
+}
+
 // describe fills in the statistics that follow from the cases' results.
 func (s *Stats) describe(cases []CaseResult) {
 	all := make([]*CaseResult, len(cases))
@@ -65,6 +75,32 @@ func countTrials(cases []*CaseResult) Counts {
 		}
 	}
 	return counts
+}
+
+// countSecondChances counts the passes that took another execution of the runner. One may be of both kinds.
+func countSecondChances(cases []*CaseResult) (afterTimeout, afterRestart int) {
+	for _, c := range cases {
+		for _, result := range c.Results {
+			if result.Status == Pass && result.Timeouts > 0 {
+				afterTimeout++
+			}
+			if result.Status == Pass && result.RunnerRestarts > 0 {
+				afterRestart++
+			}
+		}
+	}
+	return afterTimeout, afterRestart
+}
+
+func countGroups(cases []stats.Case) Grouping {
+	groups, grouped := map[string]bool{}, 0
+	for _, c := range cases {
+		if c.Group != "" {
+			groups[c.Group] = true
+			grouped++
+		}
+	}
+	return Grouping{GroupCount: len(groups), GroupedCaseCount: grouped}
 }
 
 // passK goes up to the fewest trials that any case has, so that every k is over the same cases.

@@ -80,10 +80,11 @@ func newReportBuilder(info Info, limits Limits, partial bool) *reportBuilder {
 func (b *reportBuilder) add(found scanned) {
 	run := &b.report.Run
 	b.metrics.add(found)
-	timeouts := 0
+	timeouts, runnerRestarts := 0, 0
 	for _, attempt := range found.attempts {
 		fmt.Fprintf(b.seals, "attempt %s\n", attempt.seal)
 		run.Restarts += len(attempt.Verdict.Restarts)
+		runnerRestarts += len(attempt.Verdict.runnerRestarts())
 		if attempt.Execution.TimedOut {
 			timeouts++
 		}
@@ -98,11 +99,15 @@ func (b *reportBuilder) add(found scanned) {
 	run.Retries += max(len(found.attempts), v.Attempt-1)
 	run.Restarts += len(v.Restarts)
 	run.StatusCounts.Add(v.Status)
-	if v.Status == Pass && timeouts > 0 {
-		run.PassedAfterTimeout++
-	}
 	b.report.Stats.ScoringMS += v.ScoringMS
-	b.addResult(found.of, TrialResult{v.Repeat, v.Status, found.trial.Execution.DurationMS, v.ScoringMS, timeouts})
+	b.addResult(found.of, TrialResult{
+		Repeat:         v.Repeat,
+		Status:         v.Status,
+		DurationMS:     found.trial.Execution.DurationMS,
+		ScoringMS:      v.ScoringMS,
+		Timeouts:       timeouts,
+		RunnerRestarts: runnerRestarts + len(v.runnerRestarts()),
+	})
 	b.addScores(v.Scores)
 	b.addWarnings(v)
 	if v.Status != Pass {
@@ -176,6 +181,7 @@ func (b *reportBuilder) finish() *Report {
 		by.MeanScore /= float64(by.StatusCounts.Total())
 		rep.Stats.ByScorer[id] = by
 	}
+	rep.Run.describe(rep.Cases)
 	rep.Stats.describe(rep.Cases)
 	b.metrics.fill(&rep.Stats)
 	rep.Warnings = b.warnings()
@@ -188,7 +194,7 @@ func (b *reportBuilder) warnings() []diag.Warning {
 		if r := b.raised[code]; r.trials == 1 {
 			warnings = append(warnings, code.Warnf("1 trial, of %s", r.first))
 		} else {
-			warnings = append(warnings, code.Warnf("%d trials, first of %s", r.trials, r.first))
+			warnings = append(warnings, code.Warnf("%d trials raised this warning; for example, %s", r.trials, r.first))
 		}
 	}
 	warnings = append(warnings, b.metrics.budgetWarnings(b.report.Limits.Budget)...)

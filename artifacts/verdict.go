@@ -3,6 +3,7 @@ package artifacts
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"evalctl/artifacts/figure"
 	"evalctl/artifacts/internal/stats"
@@ -16,6 +17,15 @@ func (c *Comparison) Headline() string {
 	return fmt.Sprintf("%s, %s from errors", c.Verdict, c.errorShare())
 }
 
+// ListTitles gives the headings of the lists Regressed and Fixed. With repeats, most cases of an agent
+// that varies are in one of the two, so they must not read as findings.
+func (c *Comparison) ListTitles() (regressed, fixed string) {
+	if max(c.Base.StatusCounts.Total(), c.New.StatusCounts.Total()) <= c.PairedCount {
+		return "Regressed", "Fixed"
+	}
+	return "Share of passes fell, which noise also causes", "Share of passes rose, which noise also causes"
+}
+
 func (c *Comparison) judge(d stats.Difference, fromErrors float64) {
 	c.Difference, c.PValue, c.Test = estimate(d.Interval), available(d.P), d.Test
 	c.FromErrors = partOf(d.Value, fromErrors)
@@ -26,7 +36,16 @@ func (c *Comparison) judge(d stats.Difference, fromErrors float64) {
 			c.Verdict = Regressed
 		}
 	}
-	c.Sentence = c.sentence(d) + c.errorSentence()
+	c.Sentence = c.sentence(d) + c.errorSentence(fromErrors) +
+		c.Base.secondChanceSentence("the base") + c.New.secondChanceSentence("the new run")
+}
+
+func (s Side) secondChanceSentence(run string) string {
+	clauses := figure.SecondChances(s.PassedAfterTimeout, s.PassedAfterRestart)
+	if len(clauses) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" In %s, %s.", run, strings.Join(clauses, ", and "))
 }
 
 // errorEffect is how far the change in errors moved the pass rate. An error stands for the result that
@@ -63,12 +82,16 @@ func partOf(whole, part float64) float64 {
 	}
 }
 
-// errorShare is for a comparison in which the pass rate moved.
-func (c *Comparison) errorShare() string {
-	change := "the rise"
+// direction and errorShare are for a comparison in which the pass rate moved.
+func (c *Comparison) direction() string {
 	if *c.Difference.Value < 0 {
-		change = "the drop"
+		return "the drop"
 	}
+	return "the rise"
+}
+
+func (c *Comparison) errorShare() string {
+	change := c.direction()
 	switch c.FromErrors {
 	case 0:
 		return "none of " + change
@@ -79,13 +102,26 @@ func (c *Comparison) errorShare() string {
 	}
 }
 
-func (c *Comparison) errorSentence() string {
+// errorSentence takes the [errorEffect].
+func (c *Comparison) errorSentence(effect float64) string {
 	was, is := c.Base.StatusCounts, c.New.StatusCounts
-	if *c.Difference.Value == 0 || was.Error+is.Error == 0 {
+	change := *c.Difference.Value
+	// Only its sign matters: positive if a greater share of the new run's trials errored.
+	moreErrors := float64(is.Error*was.Total() - was.Error*is.Total())
+	var claim string
+	switch {
+	case was.Error+is.Error == 0, change == 0 && moreErrors == 0:
 		return ""
+	case change == 0:
+		claim = "may hide a change"
+	// The effect alone would miss errors in cases that the base failed, which the new run might have passed.
+	case c.FromErrors == 0 && (moreErrors*change > 0 || partOf(-change, effect) != 0):
+		claim = "work against " + c.direction() + ", which may be larger without them"
+	default:
+		claim = "account for " + c.errorShare()
 	}
-	return fmt.Sprintf(" Errors account for %s: %d of %s errored, against %d of %d in the base.",
-		c.errorShare(), is.Error, figure.Plural(is.Total(), "trial"), was.Error, was.Total())
+	return fmt.Sprintf(" Errors %s: %d of %s errored, against %d of %d in the base.",
+		claim, is.Error, figure.Plural(is.Total(), "trial"), was.Error, was.Total())
 }
 
 func (c *Comparison) sentence(d stats.Difference) string {

@@ -39,12 +39,15 @@ func SignedPoints(difference float64) string {
 	return Points(difference)
 }
 
-// PValue rounds down, so that the figure stays on its side of 0.05.
+// PValue never rounds a significant value up to 0.050, which would contradict the verdict.
 func PValue(p float64) string {
-	if p < 0.001 {
+	switch {
+	case p < 0.001:
 		return "p < 0.001"
+	case 0.0495 <= p && p < 0.05:
+		return "p < 0.05"
 	}
-	return fmt.Sprintf("p = %.3f", math.Floor(p*1000+1e-9)/1000)
+	return fmt.Sprintf("p = %.3f", p)
 }
 
 const unavailable = "unavailable"
@@ -93,6 +96,35 @@ func Plural(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
+// InGroups follows a count of cases, some or all of which may be in groups. It is empty if none is.
+func InGroups(cases, grouped, groups int) string {
+	switch grouped {
+	case 0:
+		return ""
+	case cases:
+		return " in " + Plural(groups, "group")
+	}
+	return fmt.Sprintf(", %d of them in %s", grouped, Plural(groups, "group"))
+}
+
+// What is said of a trial that passed when its runner was executed again.
+const (
+	PassedAfterTimeout = "passed only on a retry after a timeout"
+	PassedAfterRestart = "passed only after a restart of the runner"
+)
+
+// SecondChances has a clause for each kind of pass that took another execution, if there was any.
+func SecondChances(afterTimeout, afterRestart int) []string {
+	var clauses []string
+	if afterTimeout > 0 {
+		clauses = append(clauses, Plural(afterTimeout, "trial")+" "+PassedAfterTimeout)
+	}
+	if afterRestart > 0 {
+		clauses = append(clauses, Plural(afterRestart, "trial")+" "+PassedAfterRestart)
+	}
+	return clauses
+}
+
 // Metric gives a table's cells for a metric's total, with its budget unless that is 0, and for its
 // mean, which leaves out the unreported trials.
 func Metric(total, budget, mean float64, unreported int) []string {
@@ -108,6 +140,15 @@ func withUnreported(mean string, trials int) string {
 		return mean
 	}
 	return fmt.Sprintf("%s (%d reported none)", mean, trials)
+}
+
+// UnreportedExecutions follows a metric's figure with the executions that it lacks. It is empty if
+// they are only the trials that are counted beside the mean.
+func UnreportedExecutions(executions, trials int) string {
+	if executions <= trials {
+		return ""
+	}
+	return "; " + Plural(executions, "execution") + " reported none"
 }
 
 // Counts gives a table's cells for the trials that passed, failed and errored.

@@ -12,7 +12,10 @@ func TestRoundingHidesNothing(t *testing.T) {
 		">99.9%":      figure.Percent(0.9999),
 		"100.0%":      figure.Percent(1),
 		"+0.02":       figure.SignedPoints(0.0002),
-		"p = 0.049":   figure.PValue(0.04999),
+		"p < 0.05":    figure.PValue(0.0496),
+		"p = 0.049":   figure.PValue(0.0494),
+		"p = 0.050":   figure.PValue(0.05),
+		"p = 0.015":   figure.PValue(0.01491),
 		"1234567":     figure.Quantity(1234567),
 		"unavailable": figure.Rate(nil),
 	} {

@@ -46,6 +46,7 @@ func TestInBrowser(t *testing.T) {
 		{"comparison", testComparison},
 		{"comparison after an outage", testOutage},
 		{"cause of a regression", testCauseOfRegression},
+		{"restarts and groups", testRestartsAndGroups},
 		{"comparison of equal runs", testEqualRuns},
 	} {
 		t.Run(test.name, func(t *testing.T) {

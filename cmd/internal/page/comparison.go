@@ -8,6 +8,7 @@ import (
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
+	"evalctl/artifacts/figure"
 )
 
 // Comparison writes the page of c, which compares the reports base and next.
@@ -20,33 +21,50 @@ func Comparison(w io.Writer, c *artifacts.Comparison, base, next *artifacts.Repo
 		}
 		return list
 	}
+	regressed, fixed := c.ListTitles()
 	return document{
 		title:   c.New.RunID + " against " + c.Base.RunID,
 		summary: c.Sentence,
 		scripts: []string{"pairs.js", "comparison.js"},
 		data: comparisonData{
-			Comparison: c,
-			Headline:   c.Headline(),
-			Base:       side{c.Base, base.Suite, base.CreatedTS, base.Provenance, base.Partial},
-			New:        side{c.New, next.Suite, next.CreatedTS, next.Provenance, next.Partial},
-			Regressed:  pairs(c.Regressed),
-			Fixed:      pairs(c.Fixed),
-			Unmatched:  pairs(c.Unmatched),
-			Changed:    pairs(c.Changed),
+			Comparison:     c,
+			Headline:       c.Headline(),
+			Evidence:       evidenceLine(c),
+			RegressedTitle: regressed,
+			FixedTitle:     fixed,
+			Base:           side{c.Base, base.Suite, base.CreatedTS, base.Provenance, base.Partial},
+			New:            side{c.New, next.Suite, next.CreatedTS, next.Provenance, next.Partial},
+			Regressed:      pairs(c.Regressed),
+			Fixed:          pairs(c.Fixed),
+			Unmatched:      pairs(c.Unmatched),
+			Changed:        pairs(c.Changed),
 		},
 	}.write(w)
+}
+
+// evidenceLine names the test, its result and its data.
+func evidenceLine(c *artifacts.Comparison) string {
+	p := "p unavailable"
+	if c.PValue != nil {
+		p = figure.PValue(*c.PValue)
+	}
+	cases := figure.Plural(c.PairedCount, "paired case") + figure.InGroups(c.PairedCount, c.GroupedCaseCount, c.GroupCount)
+	return p + " · " + c.Test + " · " + cases
 }
 
 // comparisonData is the comparison's JSON, with what the reports know of its runs and cases.
 type comparisonData struct {
 	*artifacts.Comparison
-	Headline  string `json:"headline"`
-	Base      side   `json:"base"`
-	New       side   `json:"new"`
-	Regressed []pair `json:"regressed"`
-	Fixed     []pair `json:"fixed"`
-	Unmatched []pair `json:"unmatched"`
-	Changed   []pair `json:"changed"`
+	Headline       string `json:"headline"`
+	Evidence       string `json:"evidence"`
+	RegressedTitle string `json:"regressed_title"`
+	FixedTitle     string `json:"fixed_title"`
+	Base           side   `json:"base"`
+	New            side   `json:"new"`
+	Regressed      []pair `json:"regressed"`
+	Fixed          []pair `json:"fixed"`
+	Unmatched      []pair `json:"unmatched"`
+	Changed        []pair `json:"changed"`
 }
 
 type side struct {

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
+
+	"evalctl/artifacts"
 )
 
 func testComparison(t *testing.T, b browser) {
@@ -56,6 +58,25 @@ func testCauseOfRegression(t *testing.T, b browser) {
 	p := b.open(t, page)
 	p.wantAll("#regressed .cause", "tests: new")
 	p.wantAll("#fixed .cause", "was tests: old")
+}
+
+func testRestartsAndGroups(t *testing.T, b browser) {
+	base := plan{id: "before", cases: []planned{{id: "a", marks: "f"}, {id: "b", marks: "p"}}}
+	next := plan{id: "after", cases: []planned{
+		{id: "a", marks: "pp", group: "g", restarts: []artifacts.Restart{{Step: "runner"}}},
+		{id: "b", marks: "pf", group: "g", finding: "exited 1:\nFAILED\nOK"},
+	}}
+	const restarted = "2 trials passed only after a restart of the runner"
+	p := b.open(t, reportPage(t, next))
+	p.want("#headline", restarted, "2 cases in 1 group")
+	p.want("#metrics", "2 executions reported none")
+
+	page, _ := comparisonPage(t, base, next)
+	p = b.open(t, page)
+	p.want("#headline", restarted, "2 paired cases in 1 group")
+	p.want("#regressed", "Share of passes fell, which noise also causes", "tests: … last line: OK")
+	p.want("#costs", "2 executions reported none")
+	p.wantNarrowFit()
 }
 
 func testEqualRuns(t *testing.T, b browser) {

@@ -7,6 +7,7 @@ import (
 
 	"evalctl/artifacts"
 	"evalctl/artifacts/diag"
+	"evalctl/artifacts/figure"
 )
 
 // Report writes the page of rep, which is the report of run. It reads parts of the files of trials
@@ -30,13 +31,16 @@ func Report(w io.Writer, run *artifacts.Run, rep *artifacts.Report) error {
 			rep.RunID, rep.Run.TrialCount, counts.Pass, counts.Fail, counts.Error),
 		scripts: []string{"grid.js", "trial.js", "explorer.js", "durations.js", "report.js"},
 		data: reportData{
-			Report:      rep,
-			Cases:       rows,
-			Failures:    failures,
-			Warnings:    rep.Warnings,
-			Repeat:      run.Info.Parameters.Repeat,
-			SuiteDigest: run.Info.Suite.Digest,
-			Origin:      run.Info.Origin,
+			Report:        rep,
+			Cases:         rows,
+			Failures:      failures,
+			Warnings:      rep.Warnings,
+			Repeat:        run.Info.Parameters.Repeat,
+			SuiteDigest:   run.Info.Suite.Digest,
+			Origin:        run.Info.Origin,
+			SecondChances: figure.SecondChances(rep.Run.PassedAfterTimeout, rep.Run.PassedAfterRestart),
+			Grouping: figure.Plural(len(rep.Cases), "case") +
+				figure.InGroups(len(rep.Cases), rep.Run.GroupedCaseCount, rep.Run.GroupCount),
 		},
 	}.write(w)
 }
@@ -50,6 +54,9 @@ type reportData struct {
 	Repeat      int               `json:"repeat"`
 	SuiteDigest string            `json:"suite_digest"`
 	Origin      *artifacts.Origin `json:"origin,omitempty"`
+	// These are in the words of the other formats.
+	SecondChances []string `json:"second_chances,omitempty"`
+	Grouping      string   `json:"grouping"`
 }
 
 // caseRow is one case of the grid.

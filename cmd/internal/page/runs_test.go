@@ -27,7 +27,8 @@ type plan struct {
 type planned struct {
 	id, marks, finding string
 	tags               []string
-	digest             string
+	digest, group      string
+	restarts           []artifacts.Restart // of each trial
 }
 
 const samplePatch = `diff --git a/query.sql b/query.sql
@@ -82,7 +83,7 @@ func (p plan) build(t *testing.T) (*artifacts.Run, *artifacts.Report) {
 	defer draft.Close()
 	check(os.MkdirAll(draft.SnapshotDir(), 0o755))
 	for _, c := range p.cases {
-		check(draft.AddCase(artifacts.Case{ID: c.id, Tags: c.tags, Digest: c.digest}))
+		check(draft.AddCase(artifacts.Case{ID: c.id, Tags: c.tags, Digest: c.digest, Group: c.group}))
 	}
 	info := artifacts.Info{
 		RunID:      p.id,
@@ -110,7 +111,7 @@ func (p plan) build(t *testing.T) (*artifacts.Run, *artifacts.Report) {
 
 func (p plan) publish(run *artifacts.Run, c planned, repeat int, ms int64) {
 	x := artifacts.Execution{ExitCode: new(0), DurationMS: ms, Metrics: map[string]float64{"cost_usd": 0.25}}
-	v := artifacts.Verdict{CaseID: c.id, Repeat: repeat, Attempt: 1, ScoringMS: 2000}
+	v := artifacts.Verdict{CaseID: c.id, Repeat: repeat, Attempt: 1, ScoringMS: 2000, Restarts: c.restarts}
 	tests := artifacts.Score{Scorer: "command", ID: "tests", Required: true}
 	switch c.marks[repeat-1] {
 	case '-':

@@ -15,14 +15,16 @@ func (s Style) Comparison(w io.Writer, c *artifacts.Comparison) error {
 	p := &page{Style: s}
 	color := map[artifacts.Conclusion]colorCode{artifacts.Regressed: red, artifacts.Improved: green}[c.Verdict]
 	p.linef("%s against %s: %s", p.in(bold, Clean(c.New.RunID)), p.in(bold, Clean(c.Base.RunID)), p.in(color, c.Headline()))
-	// The claim, its evidence in brackets, and the part of errors each get a line.
+	// The claim, its evidence in brackets, and each further sentence get a line.
 	p.linef("%s\n", strings.NewReplacer(" (", "\n(", ". ", ".\n").Replace(c.Sentence))
 	p.table([]string{"run", "runner", "pass rate", "95% interval", "passed", "failed", "errored"},
 		[][]string{sideRow("base ", c.Base), sideRow("new  ", c.New)})
-	p.notef("Pass rates and counts are over %s; errors count as not passed. Test: %s.", figure.Plural(c.PairedCount, "paired case"), c.Test)
+	p.notef("Pass rates and counts are over %s%s; errors count as not passed. Test: %s.",
+		figure.Plural(c.PairedCount, "paired case"), figure.InGroups(c.PairedCount, c.GroupedCaseCount, c.GroupCount), c.Test)
 
-	p.list("Regressed", red, c.Regressed)
-	p.list("Fixed", green, c.Fixed)
+	regressed, fixed := c.ListTitles()
+	p.list(regressed, red, c.Regressed)
+	p.list(fixed, green, c.Fixed)
 	p.list("Definition changed", plain, c.Changed)
 	p.list("In one run only", plain, c.Unmatched)
 
@@ -44,5 +46,5 @@ func sideRow(role string, s artifacts.Side) []string {
 }
 
 func shiftRow(title string, s artifacts.Shift, format func(float64) string) []string {
-	return append([]string{title}, figure.MeanShift(s.Base, s.New, s.BaseUnreported, s.NewUnreported, format)...)
+	return append([]string{title}, s.Cells(format)...)
 }

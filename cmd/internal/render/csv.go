@@ -44,8 +44,8 @@ type record struct {
 	of    artifacts.Case
 	trial *artifacts.Trial
 	// These are over all of the trial's attempts.
-	metrics            map[string]float64
-	timeouts, restarts int
+	metrics                            map[string]float64
+	timeouts, restarts, runnerRestarts int
 }
 
 func readRecord(run *artifacts.Run, c artifacts.Case, result artifacts.TrialResult, partial bool) (record, error) {
@@ -57,7 +57,7 @@ func readRecord(run *artifacts.Run, c artifacts.Case, result artifacts.TrialResu
 	if err != nil {
 		return record{}, err
 	}
-	r := record{of: c, trial: t, metrics: t.Metrics(earlier...), timeouts: result.Timeouts}
+	r := record{of: c, trial: t, metrics: t.Metrics(earlier...), timeouts: result.Timeouts, runnerRestarts: result.RunnerRestarts}
 	for _, attempt := range append(earlier, t) {
 		r.restarts += len(attempt.Verdict.Restarts)
 	}
@@ -96,7 +96,7 @@ func (cols columns) header() []string {
 		header = append(header, "metric."+Clean(metric))
 	}
 	// Last, so that no column of a released version moves.
-	return append(header, "scoring_ms", "timed_out_attempts", "restarts")
+	return append(header, "scoring_ms", "timed_out_attempts", "restarts", "runner_restarts")
 }
 
 func (cols columns) row(r record) []string {
@@ -117,7 +117,9 @@ func (cols columns) row(r record) []string {
 			scores[s.ID] = s.Score
 		}
 	}
-	last := []string{strconv.FormatInt(v.ScoringMS, 10), strconv.Itoa(r.timeouts), strconv.Itoa(r.restarts)}
+	last := []string{
+		strconv.FormatInt(v.ScoringMS, 10), strconv.Itoa(r.timeouts), strconv.Itoa(r.restarts), strconv.Itoa(r.runnerRestarts),
+	}
 	return slices.Concat(row, numberCells(cols.scorers, scores), numberCells(cols.metrics, r.metrics), last)
 }
 

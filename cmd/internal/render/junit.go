@@ -102,6 +102,7 @@ func junitBody(enc *xml.Encoder, run *artifacts.Run, rep *artifacts.Report) erro
 		{"report_hash", rep.ReportHash},
 		{"partial", strconv.FormatBool(rep.Partial)},
 		{"passed_after_timeout", strconv.Itoa(rep.Run.PassedAfterTimeout)},
+		{"passed_after_restart", strconv.Itoa(rep.Run.PassedAfterRestart)},
 	}
 	for _, key := range slices.Sorted(maps.Keys(rep.Provenance.Labels)) {
 		properties = append(properties, junitProperty{"label." + Clean(key), Clean(rep.Provenance.Labels[key])})
@@ -139,9 +140,14 @@ func newJUnitCase(rep *artifacts.Report, id string, result artifacts.TrialResult
 		Name:  trialTitle(rep, id, result.Repeat),
 		Time:  seconds(result.DurationMS + result.ScoringMS),
 	}
+	var notes []string
 	if result.Status == artifacts.Pass && result.Timeouts > 0 {
-		test.Output = "passed only on a retry after a timeout"
+		notes = append(notes, figure.PassedAfterTimeout)
 	}
+	if result.Status == artifacts.Pass && result.RunnerRestarts > 0 {
+		notes = append(notes, figure.PassedAfterRestart)
+	}
+	test.Output = strings.Join(notes, "; ")
 	return test
 }
 

@@ -36,6 +36,7 @@ func findings(source string, all []artifacts.Finding) []reason {
 }
 
 // firstReason puts the first reason on one line. A long one is usually a log, whose error is at its end.
+// That line is labelled, since it may as well be the "OK" of another step.
 func firstReason(all []reason) string {
 	if len(all) == 0 {
 		return ""
@@ -47,7 +48,7 @@ func firstReason(all []reason) string {
 	}
 	text := r.source + " " + r.lines[0]
 	if n := len(r.lines); n > 1 {
-		text += " … " + strings.TrimSpace(r.lines[n-1])
+		text += " … last line: " + strings.TrimSpace(r.lines[n-1])
 	}
 	return shorten(text, maxLine)
 }

@@ -80,11 +80,12 @@ func (p *page) headline(rep *artifacts.Report) {
 	}
 	rate := rep.Stats.PassRate
 	p.linef("%s (95%% interval %s)", p.in(bold, "Pass rate "+figure.Rate(rate.Value)), figure.Interval(rate.Low, rate.High))
-	p.linef("%s, %s, %s: %s of %s%s", count(artifacts.Pass, counts.Pass, "passed"), count(artifacts.Fail, counts.Fail, "failed"),
+	p.linef("%s, %s, %s: %s of %s%s%s", count(artifacts.Pass, counts.Pass, "passed"), count(artifacts.Fail, counts.Fail, "failed"),
 		count(artifacts.Error, counts.Error, "errored"), figure.Plural(counts.Total(), "trial"),
-		figure.Plural(len(rep.Cases), "case"), repeatedWork(rep.Run))
-	if n := rep.Run.PassedAfterTimeout; n > 0 {
-		p.linef("%s", p.in(yellow, figure.Plural(n, "trial")+" passed only on a retry after a timeout"))
+		figure.Plural(len(rep.Cases), "case"), figure.InGroups(len(rep.Cases), rep.Run.GroupedCaseCount, rep.Run.GroupCount),
+		repeatedWork(rep.Run))
+	for _, clause := range figure.SecondChances(rep.Run.PassedAfterTimeout, rep.Run.PassedAfterRestart) {
+		p.linef("%s", p.in(yellow, clause))
 	}
 	if rep.Partial {
 		p.linef("%s %d of %s finished", p.in(yellow, "The run is not complete:"), counts.Total(), figure.Plural(rep.Run.TrialCount, "trial"))
@@ -163,6 +164,7 @@ func (p *page) costs(rep *artifacts.Report) {
 	header := []string{"metric", "total", "per trial"}
 	keyed(p, "Metrics", header, rep.Stats.ByMetric, func(metric string, by artifacts.MetricStats) []string {
 		cells := figure.Metric(rep.Stats.Metrics[metric], rep.Limits.Budget[metric], by.PerTrial, by.Unreported)
+		cells[0] += figure.UnreportedExecutions(by.UnreportedExecutions, by.Unreported)
 		return append([]string{name(metric)}, cells...)
 	})
 }

@@ -15,11 +15,6 @@ function differencePlot(difference) {
     axis(ticks));
 }
 
-function pValue(p) {
-  if (p == null) return "p unavailable";
-  return p < 0.001 ? "p < 0.001" : `p = ${number(p)}`;
-}
-
 function verdict() {
   const d = data.difference;
   const title = `${VERDICT_GLYPHS[data.verdict]} ${data.headline[0].toUpperCase()}${data.headline.slice(1)}`;
@@ -28,7 +23,7 @@ function verdict() {
     el("div",
       el("p.big", d.value == null ? "unavailable" : [points(d.value), el("small", " points")]),
       el("p", "95% interval ", el("b", bounds(d, points))),
-      note([pValue(data.p_value), data.test, plural(data.paired_count, "paired case")].filter(Boolean).join(" · "))),
+      note(data.evidence)),
     differencePlot(d));
 }
 
@@ -56,12 +51,13 @@ function costCard() {
     ...(scored ? [["Scorers’ time", data.scoring_ms, duration]] : []),
     ...Object.entries(data.metrics ?? {}).map((entry) => [...entry, number]),
   ];
-  const mean = (x, unreported, format) => (x == null ? "not reported" : [format(x), unreportedNote(unreported)]);
+  const mean = (x, trials, executions, format) =>
+    x == null ? "not reported" : [format(x), unreportedNote(trials), unreportedExecutionsNote(executions, trials)];
   return card("costs", "Cost and time", "mean per trial, over the whole runs",
     table([["Measure"], ["Base", "num"], ["New", "num"], ["Change", "num"]], rows, ([name, shift, format]) => [
       name,
-      mean(shift.base, shift.base_unreported, format),
-      mean(shift.new, shift.new_unreported, format),
+      mean(shift.base, shift.base_unreported, shift.base_unreported_executions, format),
+      mean(shift.new, shift.new_unreported, shift.new_unreported_executions, format),
       change(shift.base, shift.new, format),
     ]));
 }

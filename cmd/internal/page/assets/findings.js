@@ -6,8 +6,9 @@ const scoreStatus = (score) => (score.error_code ? "error" : score.ok ? "pass" :
 function cause(failure) {
   const score = failure.scores.find((s) => !s.ok && !s.advisory);
   if (failure.error || !score) return (failure.error ?? failure.error_code ?? "").slice(0, 200);
-  // The last line of a test's output is the one that says what went wrong.
-  const finding = score.findings?.[0].trim().split("\n").at(-1) || score.label;
+  // The last line of a test's output usually says what went wrong, but may be the "OK" of another step.
+  const lines = score.findings?.[0].trim().split("\n") ?? [];
+  const finding = (lines.length > 1 ? `… last line: ${lines.at(-1)}` : lines[0]) || score.label;
   return finding ? `${score.id}: ${finding.slice(0, 200)}` : score.id;
 }
 

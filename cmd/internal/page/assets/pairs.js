@@ -2,8 +2,8 @@
 
 // explains names the side whose failure a list shows.
 const LISTS = [
-  { id: "regressed", title: "Regressed", subtitle: "passed less often in the new run", explains: "new" },
-  { id: "fixed", title: "Fixed", subtitle: "passed more often in the new run", explains: "base" },
+  { id: "regressed", title: data.regressed_title, subtitle: "passed less often in the new run", explains: "new" },
+  { id: "fixed", title: data.fixed_title, subtitle: "passed more often in the new run", explains: "base" },
   { id: "changed", title: "Changed", subtitle: "defined differently, so the runner may not be the cause", explains: "new" },
   { id: "unmatched", title: "Unmatched", subtitle: "in one run only, and left out of the figures" },
 ];

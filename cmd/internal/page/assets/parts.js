@@ -13,6 +13,9 @@ const mark = (status) => el(`span.mark.${status}`, { role: "img", "aria-label": 
 const chip = (text) => el("span.chip", text);
 const note = (...text) => el("p.note", text);
 const unreportedNote = (trials) => trials > 0 && note(`${count(trials)} reported none`);
+// The trials that reported none have a note of their own, so this one is for when there is more to say.
+const unreportedExecutionsNote = (executions, trials = 0) =>
+  executions > trials && note(`${plural(executions, "execution")} reported none`);
 const notice = (lead, text) => el("p.notice", el("strong", lead), " ", text);
 
 const masthead = (kind, title, ...details) =>

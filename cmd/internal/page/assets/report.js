@@ -38,16 +38,15 @@ function headline(rows) {
   const rate = stats.pass_rate;
   const retried = run.retried_attempts > 0 && `${plural(run.retried_attempts, "attempt")} retried`;
   const restarted = run.restarts > 0 && plural(run.restarts, "restart");
-  const afterTimeout = run.passed_after_timeout > 0 &&
-    `${count(run.passed_after_timeout)} passed only on a retry after a timeout`;
   return el("section.card.headline", { id: "headline", "aria-label": "Result" },
     el("div",
       el("h2", data.partial ? "Pass rate so far" : "Pass rate"),
       el("div.lead", el("p.big", percent(rate.value)), overAllRepeats()),
       el("p", intervalLine(rate)),
+      run.group_count > 0 && note(data.grouping),
       el("div.scale", bar(rate), percentAxis())),
     el("dl.tiles",
-      tile("pass", pass, "Passed", [`of ${plural(finished, "trial")}`, afterTimeout].filter(Boolean).join("; ")),
+      tile("pass", pass, "Passed", [`of ${plural(finished, "trial")}`, ...(data.second_chances ?? [])].join("; ")),
       tile("fail", fail, "Failed", "judged, and found wrong"),
       tile("error", error, "Errored",
         [errorCauses() || "every trial was judged", retried, restarted].filter(Boolean).join("; ")),
@@ -89,7 +88,11 @@ function metricCard() {
   return metrics.length > 0 && card("metrics", "Metrics", "as the runner reported them, retries included",
     table([["Metric"], ["Total", "num"], ["Per trial", "num"]], metrics, ([name, by]) => [
       name,
-      [number(sums.get(name)), budgets.has(name) && note(`budget ${number(budgets.get(name))}`)],
+      [
+        number(sums.get(name)),
+        budgets.has(name) && note(`budget ${number(budgets.get(name))}`),
+        unreportedExecutionsNote(by.unreported_executions, by.unreported),
+      ],
       [number(by.per_trial), unreportedNote(by.unreported)],
     ]));
 }
