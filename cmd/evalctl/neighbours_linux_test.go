@@ -45,16 +45,14 @@ func TestHarmfulNeighbours(t *testing.T) {
 	disk := mountForTest(t, "-t", "tmpfs", "-o", fmt.Sprintf("size=%dm,mode=700", 24+count), "tmpfs")
 	p := newProject(t).with("TMPDIR=" + disk)
 	p.scriptedSuite(60, cases...)
-	p.evalctl(0, "run", "s", "--run-id", "alone", "--jobs", "1", "--case", "innocent*")
+	p.evalctl(0, "enqueue", "s", "--run-id", "alone", "--case", "innocent*")
+	p.worker("--drain", "--slots", "1").awaitDrained(count - count/6)
 	orFatal(t, os.Remove(p.path("starts")))
 	p = p.with("EVALCTL_STATE_DIR=" + disk + "/state")
 
 	p.enqueueAs("s")
 	worker := newCgroup(t, 240+count, 150).startInside(p.command("evalctl-worker", "--drain", "--slots", "4"))
-	for finished := 1; finished <= count; finished++ {
-		worker.awaitEvent("trial.finish", finished)
-	}
-	worker.wantCleanExit()
+	worker.awaitDrained(count)
 	orFatal(t, os.Symlink(disk+"/state/runs/s", p.path("evals/runs/s")))
 
 	var statuses [2]artifacts.Counts // of the innocent and of the harmful
@@ -81,6 +79,15 @@ func TestHarmfulNeighbours(t *testing.T) {
 	if statuses[0].Pass == 0 || statuses[0].Fail == 0 || statuses[1].Pass > 0 || hurt == 0 {
 		t.Error("want innocent passes and fails, some restarts of those, and no harmful pass")
 	}
+}
+
+// awaitDrained gives a worker the usual time for each of its trials, and not for all together.
+func (p *process) awaitDrained(trials int) {
+	p.t.Helper()
+	for finished := 1; finished <= trials; finished++ {
+		p.awaitEvent("trial.finish", finished)
+	}
+	p.wantCleanExit()
 }
 
 // neighbourCases makes one case in six harmful, in its runner or in the code that its scorer executes.
