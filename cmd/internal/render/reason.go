@@ -47,8 +47,11 @@ func firstReason(all []reason) string {
 		r = reason{r.source + " " + all[1].source, all[1].lines}
 	}
 	text := r.source + " " + r.lines[0]
+	if len(r.lines) > 2 {
+		text += " … last line:"
+	}
 	if n := len(r.lines); n > 1 {
-		text += " … last line: " + strings.TrimSpace(r.lines[n-1])
+		text += " " + strings.TrimSpace(r.lines[n-1])
 	}
 	return shorten(text, maxLine)
 }
