@@ -104,7 +104,8 @@ func (t *template) scanString(s string) error {
 // uses reports whether a placeholder names the column, or reaches into it.
 func (t *template) uses(column string) bool {
 	column = fold(column)
+	parent := column + "."
 	return slices.ContainsFunc(t.placeholders, func(p *placeholder) bool {
-		return fold(p.field) == column || fold(p.whole) == column || strings.HasPrefix(fold(p.field), column+".")
+		return fold(p.field) == column || fold(p.whole) == column || strings.HasPrefix(fold(p.field), parent)
 	})
 }
