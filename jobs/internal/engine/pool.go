@@ -86,7 +86,11 @@ func (p *Pool) Serve(ctx context.Context, src Source) error {
 		cutOff()
 	})
 
-	p.monitor.ReserveThreads(p.Slots)
+	// This is over long before a runner could use up the processes, so the first trial need not wait.
+	var reserving sync.WaitGroup
+	defer reserving.Wait()
+	reserving.Go(func() { p.monitor.ReserveThreads(p.Slots) })
+
 	shared := &sharedSource{pool: p, src: src}
 	config := trial.SlotConfig{WorkDir: p.WorkDir, Monitor: p.monitor, Stopping: acceptCtx, Wait: p.waitToRetry}
 	var slots errgroup.Group
